@@ -1,0 +1,18 @@
+"""Per-vertex features of meshes and point clouds: curvature, HKS, SHOT and their relatives."""
+
+from surffeat.compute import compute_features
+from surffeat.errors import InvalidRowsWarning, SurfaceError
+from surffeat.features import Features
+from surffeat.kinds.base import Kind
+from surffeat.kinds.coordinates import XYZ
+from surffeat.surface import Surface
+
+__all__ = [
+    "XYZ",
+    "Features",
+    "InvalidRowsWarning",
+    "Kind",
+    "Surface",
+    "SurfaceError",
+    "compute_features",
+]

@@ -1,0 +1,46 @@
+"""The two decorators that compile numba code: `kernel`, called from Python, and `step`, called from kernels."""
+
+import hashlib
+import re
+import sys
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OPTIONS: dict[str, Any] = {
+    "error_model": "numpy",
+    # Full fastmath would delete NaN checks, and "arcp" would spoil correctly rounded divisions.
+    "fastmath": {"reassoc", "contract", "nsz"},
+    "no_cfunc_wrapper": True,
+}
+
+
+@cache
+def _source_digest(module: str) -> str:
+    """Hash a module's source and, through its `from` imports, that of the rest of its package that it builds on."""
+    source = Path(str(sys.modules[module].__file__)).read_bytes()
+    package = module.partition(".")[0].encode()
+    digest = hashlib.sha256(source)
+    for imported in re.findall(rb"^from (%b\.[\w.]+) import" % package, source, re.MULTILINE):
+        digest.update(_source_digest(imported.decode()).encode())
+    return digest.hexdigest()[:12]
+
+
+def kernel(function: Function) -> Function:
+    """Compile a serial function that releases the GIL, on its first call, and keep the machine code on disk."""
+    # numba's cache watches only the kernel's own file, but it files entries under the qualified name.
+    function.__qualname__ += "_" + _source_digest(function.__module__)
+    try:
+        return cast(Function, numba.njit(function, nogil=True, cache=True, **_OPTIONS))
+    except RuntimeError:  # no writable cache folder
+        return cast(Function, numba.njit(function, nogil=True, **_OPTIONS))
+
+
+def step(function: Function) -> Function:
+    """Compile a helper that is inlined into kernels. It cannot allocate, so it needs no reference counting."""
+    return cast(Function, numba.njit(function, forceinline=True, no_cpython_wrapper=True, _nrt=False, **_OPTIONS))

@@ -1,0 +1,61 @@
+"""Chunks of work over threads.
+
+Threads live for one call, so nothing is left to hang after a fork. The chunks never depend on the number of threads,
+so neither do the results.
+"""
+
+import os
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from numbers import Integral
+from typing import Any
+
+_worker_limit: ContextVar[int | None] = ContextVar("surffeat_workers", default=None)
+
+
+def usable_cores() -> int:
+    """The number of cores that this process may run on."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def limited_to(workers: int | None) -> Iterator[None]:
+    """Use `workers` threads inside the block. None keeps the current limit, and -1 means every core."""
+    if workers is not None and (not isinstance(workers, Integral) or (workers < 1 and workers != -1)):
+        raise ValueError(f"workers must be a positive integer, or None or -1 for every core, not {workers!r}")
+    token = _worker_limit.set(usable_cores() if workers == -1 else workers or _worker_limit.get())
+    try:
+        yield
+    finally:
+        _worker_limit.reset(token)
+
+
+def in_chunks(task: Callable[..., object], count: int, size: int, *arguments: Any) -> None:
+    """Call `task(start, stop, *arguments)` over `range(count)`, in chunks of `size`.
+
+    Ctrl-C takes effect between chunks, so a chunk should last well under a second.
+    """
+    starts = iter(range(0, count, size))
+    failures: list[BaseException] = []
+
+    def work() -> None:
+        try:
+            while not failures and (start := next(starts, None)) is not None:
+                task(start, min(start + size, count), *arguments)
+        except BaseException as failure:
+            failures.append(failure)
+
+    n_threads = 1 if count <= size else min(_worker_limit.get() or usable_cores(), -(-count // size))
+    helpers = [threading.Thread(target=work, daemon=True) for _ in range(n_threads - 1)]
+    try:
+        for helper in helpers:
+            helper.start()
+        work()
+        for helper in helpers:
+            helper.join()
+    except BaseException as interruption:
+        failures.append(interruption)
+    if failures:
+        raise failures[0]

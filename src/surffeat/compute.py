@@ -1,0 +1,138 @@
+"""`compute_features`: from any surface to one array per kind."""
+
+import inspect
+import warnings
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from surffeat._jit import kernel
+from surffeat._memory import require_memory
+from surffeat._parallel import in_chunks, limited_to
+from surffeat._types import Bools, Floats, Ints
+from surffeat.errors import InvalidRowsWarning
+from surffeat.features import Features
+from surffeat.geometry.extent import normalized
+from surffeat.io import as_surface
+from surffeat.kinds import Kinds, resolve_kinds
+from surffeat.kinds.base import BuiltinKind, Kind, sharing_results
+from surffeat.surface import Surface
+from surffeat.surface.validation import checked_rows
+
+
+def compute_features(
+    mesh: Any,
+    kinds: Kinds = ("curvature",),
+    *,
+    at: Any = None,
+    normalize: Literal["radius", "area"] | None = None,
+    dtype: DTypeLike = np.float32,
+    workers: int | None = None,
+) -> Features:
+    """Compute per-vertex features of a mesh or point cloud. Row i belongs to the input's vertex i.
+
+    Args:
+        mesh: a path, `(vertices, faces)`, an (n, 3) cloud, a `Surface`, or a trimesh, Open3D, PyVista or
+            PyTorch Geometric object.
+        kinds: names or kind objects, in a list or in a mapping from the names to give the results.
+        at: vertex indices or a mask. The result equals those rows of the full result.
+        normalize: first centre the surface and scale its "radius" or its "area" to 1.
+        dtype: float32 or float64.
+        workers: the number of threads; by default one per core. The result does not depend on it.
+
+    Raises:
+        SurfaceError: the input is not a usable surface.
+        MemoryError: the job cannot fit in the available memory.
+    """
+    named_kinds = resolve_kinds(kinds)
+    dtype = np.dtype(dtype)
+    if dtype not in (np.float32, np.float64):
+        raise ValueError(f"dtype must be float32 or float64, not {dtype}")
+    with limited_to(workers):
+        surface = as_surface(mesh)
+        rows = None if at is None else checked_rows(at, surface.n_vertices)
+        _check_memory(surface, named_kinds, rows, dtype)
+        surface = normalized(surface, normalize)
+        features, complaint = _compute(surface, named_kinds, rows, dtype)
+    if complaint:
+        warnings.warn(complaint, InvalidRowsWarning, stacklevel=2)
+    return features
+
+
+def _check_memory(surface: Surface, kinds: dict[str, Kind], rows: Ints | None, dtype: np.dtype) -> None:
+    builtin = [kind for kind in kinds.values() if isinstance(kind, BuiltinKind)]
+    n_rows = surface.n_vertices if rows is None else len(rows)
+    results = sum(len(kind.columns) for kind in builtin) * n_rows * dtype.itemsize
+    repair = 200 * surface.n_vertices
+    require_memory(
+        results + repair + max((kind.working_memory(surface) for kind in builtin), default=0),
+        f"Computing {', '.join(kinds)} on {surface.n_vertices:,} vertices",
+        "Ask for fewer rows with at=, fewer kinds or fewer eigenpairs, or simplify the mesh.",
+    )
+
+
+def _compute(surface: Surface, kinds: dict[str, Kind], rows: Ints | None, dtype: np.dtype) -> tuple[Features, str]:
+    """Return the features, and what to say about their invalid rows."""
+    arrays: dict[str, Floats] = {}
+    with sharing_results():
+        for name, kind in kinds.items():
+            if isinstance(kind, BuiltinKind):
+                values = kind.compute(surface, rows)
+            else:
+                with sharing_results():  # it may call built-in kinds on another surface
+                    values = _compute_users_kind(name, kind, surface, rows)
+            is_anothers = not isinstance(kind, BuiltinKind) or any(values is other for other in arrays.values())
+            with np.errstate(over="ignore"):
+                arrays[name] = values.astype(dtype, order="C", copy=is_anothers)
+    valid = {name: _zero_invalid_rows(values) for name, values in arrays.items()}
+    columns = {name: _column_names(name, kinds[name], values.shape[1]) for name, values in arrays.items()}
+    features = Features(arrays, columns, np.logical_and.reduce(list(valid.values())))
+    return features, "" if features.valid.all() else _describe_invalid_rows(surface, kinds, rows, valid)
+
+
+def _compute_users_kind(name: str, kind: Any, surface: Surface, rows: Ints | None) -> Floats:
+    is_local = "at" in inspect.signature(kind.compute).parameters
+    asked = rows.copy() if is_local and rows is not None else np.arange(surface.n_vertices)
+    values = np.asarray(kind.compute(surface, at=asked) if is_local else kind.compute(surface))
+    if values.ndim not in (1, 2) or len(values) != len(asked) or values.dtype.kind not in "fiub":
+        raise ValueError(
+            f"kind {name!r} must return real numbers of shape ({len(asked)},) or ({len(asked)}, columns), "
+            f"not {values.dtype} values of shape {values.shape}"
+        )
+    values = values[:, None] if values.ndim == 1 else values
+    return values if is_local or rows is None else values[rows]
+
+
+def _column_names(name: str, kind: Kind, count: int) -> list[str]:
+    labels = getattr(kind, "columns", range(count))
+    if len(labels) != count:
+        raise ValueError(f"kind {name!r} names {len(labels)} columns but returned {count}")
+    return [name] if count == 1 else [f"{name}_{label}" for label in labels]
+
+
+def _zero_invalid_rows(values: Floats) -> Bools:
+    valid = np.empty(len(values), bool)
+    in_chunks(_flag_finite_rows, len(values), 2**21 // (values.shape[1] + 8) + 1, values, valid)
+    values[~valid] = 0
+    return valid
+
+
+@kernel
+def _flag_finite_rows(start: int, stop: int, values: Floats, out: Bools) -> None:
+    for row in range(start, stop):
+        n_finite = 0
+        for column in range(values.shape[1]):
+            n_finite += abs(values[row, column]) < np.inf
+        out[row] = n_finite == values.shape[1]
+
+
+def _describe_invalid_rows(surface: Surface, kinds: dict[str, Kind], rows: Ints | None, valid: dict[str, Bools]) -> str:
+    invalid = ~np.logical_and.reduce(list(valid.values()))
+    used = surface.used if rows is None else surface.used[rows]
+    unused = "points with a NaN or infinite coordinate" if surface.is_cloud else "unused vertices, in no proper face"
+    causes = {unused: invalid & ~used}
+    for name, kind in kinds.items():
+        causes[f"without {name}, as {getattr(kind, 'failure', BuiltinKind.failure)}"] = used & ~valid[name]
+    listed = "; ".join(f"{np.count_nonzero(hit)} {cause}" for cause, hit in causes.items() if hit.any())
+    return f"{np.count_nonzero(invalid)} of {len(invalid)} rows are invalid and hold zeros (see .valid): {listed}"

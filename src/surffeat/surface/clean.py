@@ -1,0 +1,79 @@
+"""The repaired copy of a surface, on which everything is computed."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields
+from functools import wraps
+from typing import Any, NamedTuple, TypeVar, cast
+
+from surffeat._types import Bools, Floats, Ints
+
+Quantity = TypeVar("Quantity", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True)
+class Repairs:
+    """How many of each fault were repaired. False if there were none."""
+
+    unused_vertices: int = 0
+    non_finite_points: int = 0
+    welded_vertices: int = 0
+    degenerate_faces: int = 0
+    duplicate_faces: int = 0
+    flipped_faces: int = 0
+
+    def __bool__(self) -> bool:
+        return any(vars(self).values())
+
+    def __str__(self) -> str:
+        counts = ((fault.name.replace("_", " "), getattr(self, fault.name)) for fault in fields(self))
+        return ", ".join(f"{fault}: {count}" for fault, count in counts if count) or "none"
+
+
+class Placement(NamedTuple):
+    """The user's coordinates are `origin + unit * points`."""
+
+    origin: Floats
+    unit: float
+
+
+class Neighbors(NamedTuple):
+    """Vertex v's neighbours are `indices[offsets[v] : offsets[v + 1]]`."""
+
+    offsets: Ints
+    indices: Ints
+
+
+class Mesh(NamedTuple):
+    """The connectivity of a repaired mesh."""
+
+    faces: Ints  # (m, 3) uint32, in the user's order
+    ring: Neighbors
+    normals: Floats  # (k, 3) area-weighted and of unit length, or NaN where the faces cancel
+    component: Ints  # (k,) labels from 0
+    is_edge_manifold: bool  # no edge has more than two faces, nor two that disagree in winding
+
+
+@dataclass(frozen=True, eq=False)
+class Clean:
+    """Only used and distinct vertices, near the origin, about 1 in size, and numbered so that neighbours are close."""
+
+    points: Floats  # (k, 3)
+    mesh: Mesh | None
+    given_normals: Floats | None  # (k, 3) of unit length, or NaN where the caller's are unusable
+    boundary: Bools  # (k,)
+    index_of_row: Ints  # (n,) int32: each user's vertex among `points`, or -1
+    repairs: Repairs
+    memory: dict[Any, Any] = field(default_factory=dict)
+
+
+def remembered(quantity: Quantity) -> Quantity:
+    """Compute `quantity(clean, *options)` once per surface. Callers must not change the result."""
+
+    @wraps(quantity)
+    def recall(clean: Clean, *options: Any) -> Any:
+        key = (quantity, *options)
+        if key not in clean.memory:
+            clean.memory.setdefault(key, quantity(clean, *options))
+        return clean.memory[key]
+
+    return cast(Quantity, recall)

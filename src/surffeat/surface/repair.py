@@ -1,0 +1,1 @@
+"""The one repair step that all kinds share."""
