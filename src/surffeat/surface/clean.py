@@ -6,6 +6,7 @@ from functools import wraps
 from typing import Any, NamedTuple, TypeVar, cast
 
 from surffeat._types import Bools, Floats, Ints
+from surffeat.surface.adjacency import Mesh
 
 Quantity = TypeVar("Quantity", bound=Callable[..., Any])
 
@@ -34,23 +35,6 @@ class Placement(NamedTuple):
 
     origin: Floats
     unit: float
-
-
-class Neighbors(NamedTuple):
-    """Vertex v's neighbours are `indices[offsets[v] : offsets[v + 1]]`."""
-
-    offsets: Ints
-    indices: Ints
-
-
-class Mesh(NamedTuple):
-    """The connectivity of a repaired mesh."""
-
-    faces: Ints  # (m, 3) uint32, in the user's order
-    ring: Neighbors
-    normals: Floats  # (k, 3) area-weighted and of unit length, or NaN where the faces cancel
-    component: Ints  # (k,) labels from 0
-    is_edge_manifold: bool  # no edge has more than two faces, nor two that disagree in winding
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,1 +1,139 @@
-"""The one repair step that all kinds share."""
+"""The one repair step that all kinds share. A tidy mesh passes through it once; each fault found costs a pass more."""
+
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+
+from surffeat._types import Floats, Ints
+from surffeat.errors import SurfaceError
+from surffeat.surface.adjacency import Mesh, boundary_vertices, connect, group_by, lowest_connected
+from surffeat.surface.clean import Clean, Placement, Repairs
+from surffeat.surface.faults import duplicate_faces, inspect_faces, loose_flat_faces, zero_length_edges
+from surffeat.surface.ordering import spatial_order
+from surffeat.surface.orientation import faces_to_flip, flipped
+from surffeat.surface.validation import finite_points
+from surffeat.surface.welding import coincident_pairs
+
+_NO_FACES = np.empty(0, np.intp)
+_NO_PAIRS = np.empty((0, 2), np.intp)
+
+
+class _Arrangement(NamedTuple):
+    """Some of the user's vertices, in the order and coordinates of `Clean`."""
+
+    points: Floats
+    rows: Ints  # the user's number for each point
+    index_of_row: Ints
+    placement: Placement
+    tolerance: float  # points this close differ by rounding alone
+
+
+def repair(
+    vertices: Floats, faces: Ints | None, normals: Floats | None, weld: bool, orient: bool
+) -> tuple[Clean, Placement]:
+    """Make the clean copy of validated arrays."""
+    counts: Counter[str] = Counter()
+    if faces is None:
+        arranged, mesh = _repair_cloud(vertices), None
+    else:
+        arranged, mesh = _repair_mesh(vertices, faces, weld, counts)
+        if orient and (flip := faces_to_flip(arranged.points, mesh)).any():
+            counts["flipped_faces"] = int(np.count_nonzero(flip))
+            mesh = connect(flipped(mesh.faces, flip), len(arranged.points))
+    points, index_of_row = arranged.points, arranged.index_of_row
+    n_used = int(np.count_nonzero(index_of_row >= 0))
+    counts["non_finite_points" if mesh is None else "unused_vertices"] = len(vertices) - n_used
+    counts["welded_vertices"] = n_used - len(points)
+    boundary = np.zeros(len(points), bool) if mesh is None else boundary_vertices(mesh)
+    given = None if normals is None else _merged_normals(normals, index_of_row, len(points))
+    return Clean(points, mesh, given, boundary, index_of_row, Repairs(**counts)), arranged.placement
+
+
+def _repair_cloud(vertices: Floats) -> _Arrangement:
+    arranged = _arrange(vertices, np.flatnonzero(finite_points(vertices)))
+    pairs = coincident_pairs(arranged.points, arranged.tolerance)
+    if not len(pairs):
+        return arranged
+    kept, renumbered = np.unique(lowest_connected(len(arranged.points), pairs), return_inverse=True)
+    arranged.index_of_row[arranged.rows] = renumbered
+    return arranged._replace(points=arranged.points[kept], rows=arranged.rows[kept])
+
+
+def _repair_mesh(vertices: Floats, faces: Ints, weld: bool, counts: Counter[str]) -> tuple[_Arrangement, Mesh]:
+    merges: list[Ints] = []
+    while len(faces):
+        is_used = np.zeros(len(vertices), bool)
+        is_used[faces.ravel()] = True
+        arranged = _arrange(vertices, np.flatnonzero(is_used))
+        mesh = connect(_renumbered_faces(faces, arranged), len(arranged.points))
+        fault, dropped, joined = _first_fault(arranged, mesh, weld)
+        if not fault:
+            if merges:
+                stand_ins = lowest_connected(len(vertices), np.concatenate(merges))
+                arranged = arranged._replace(index_of_row=arranged.index_of_row[stand_ins])
+            return arranged, mesh
+        counts[fault] += len(dropped)
+        faces = arranged.rows.take(np.delete(mesh.faces, dropped, axis=0))
+        if len(joined):
+            merges.append(arranged.rows[joined])
+            faces = lowest_connected(len(vertices), merges[-1]).take(faces)
+    raise SurfaceError("every face, from face 0 on, has zero area. To treat the vertices as a cloud, pass no faces")
+
+
+def _first_fault(arranged: _Arrangement, mesh: Mesh, weld: bool) -> tuple[str, Ints, Ints]:
+    """Return a field of `Repairs`, or "", with the faces to drop and the pairs of vertices to join.
+
+    The order matters: duplicate faces hide open boundaries, and only welding shows which flat faces are seals.
+    """
+    points, tolerance = arranged.points, arranged.tolerance
+    flags = inspect_faces(points, mesh, tolerance)
+    is_suspect = flags.any()
+    if is_suspect:
+        collapsed, ends = zero_length_edges(points, mesh, flags, tolerance)
+        if len(collapsed):
+            return "degenerate_faces", collapsed, ends
+        if len(duplicates := duplicate_faces(mesh, flags)):
+            return "duplicate_faces", duplicates, _NO_PAIRS
+    if weld and len(rim := np.flatnonzero(boundary_vertices(mesh))):
+        pairs = coincident_pairs(points.take(rim, axis=0), tolerance)
+        if len(pairs):
+            return "welded_vertices", _NO_FACES, rim[pairs]
+    if is_suspect and len(flat := loose_flat_faces(mesh, flags)):
+        return "degenerate_faces", flat, _NO_PAIRS
+    return "", _NO_FACES, _NO_PAIRS
+
+
+def _arrange(vertices: Floats, rows: Ints) -> _Arrangement:
+    points = vertices.take(rows, axis=0)
+    # Medians, so that a far outlier costs the rest no digits.
+    sample = points[:: len(points) // 64 + 1]
+    origin = np.sort(sample, axis=0)[len(sample) // 2]
+    spread = np.sort(np.abs(sample - origin).max(axis=1))[len(sample) // 2]
+    rounding = 4 * np.finfo(float).eps * (np.abs(origin).max() + 4 * spread)
+    order = spatial_order(points)
+    points, rows = points.take(order, axis=0), rows[order]
+    for axis in range(3):
+        points[:, axis] -= origin[axis]
+    unit = 2.0 ** int(np.frexp(max(points.max(), -points.min(), 1e-100))[1])  # a power of two scales exactly
+    points *= 1 / unit
+    index_of_row = np.full(len(vertices), -1, np.int32)
+    index_of_row[rows] = np.arange(len(rows), dtype=np.int32)
+    return _Arrangement(points, rows, index_of_row, Placement(origin, unit), float(rounding / unit))
+
+
+def _renumbered_faces(faces: Ints, arranged: _Arrangement) -> Ints:
+    """The faces in the new vertex numbers, sorted so that they too follow the curve. Duplicates keep their order."""
+    faces = arranged.index_of_row.view(np.uint32).take(faces)
+    lowest = np.minimum(np.minimum(faces[:, 0], faces[:, 1]), faces[:, 2])
+    return faces.take(group_by(lowest, len(arranged.points)).indices, axis=0)
+
+
+def _merged_normals(normals: Floats, index_of_row: Ints, n_points: int) -> Floats:
+    """The mean direction of each point's usable normals, or NaN."""
+    with np.errstate(all="ignore"):
+        units = normals / np.linalg.norm(normals, axis=1, keepdims=True)
+        usable = finite_points(units) & (index_of_row >= 0)
+        sums = np.column_stack([np.bincount(index_of_row[usable], column, n_points) for column in units[usable].T])
+        lengths = np.linalg.norm(sums, axis=1, keepdims=True)
+        return sums / np.where(lengths > 1e-6, lengths, np.nan)

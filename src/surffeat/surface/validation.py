@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from surffeat._types import Floats, Ints
+from surffeat._types import Bools, Floats, Ints
 from surffeat.errors import SurfaceError
 
 MAX_VERTICES = 250_000_000
 MAX_FACES = 500_000_000  # three corners each must be countable in 32 bits
+_MAX_COORDINATE = 1e100
 
 
 def check_size(n_vertices: int = 0, n_faces: int = 0) -> None:
@@ -72,18 +73,24 @@ def checked_faces(faces: Any, n_vertices: int) -> Ints | None:
 
 def check_finite(vertices: Floats, faces: Ints | None) -> None:
     """Refuse NaN or infinity in a vertex that a face uses, and a cloud with no finite point."""
-    if np.isfinite(vertices.min()) and np.isfinite(vertices.max()):
+    if vertices.min() > -_MAX_COORDINATE and vertices.max() < _MAX_COORDINATE:
         return
-    broken = ~np.isfinite(vertices).all(axis=1)
+    broken = ~finite_points(vertices)
     if faces is None:
         if broken.all():
-            raise SurfaceError("every point, from vertex 0 on, has a NaN or infinite coordinate")
+            raise SurfaceError("every point, from vertex 0 on, has a NaN, infinite or overflowing coordinate")
     elif (broken_corners := broken[faces]).any():
         vertex = faces[broken_corners][0]
         raise SurfaceError(
-            f"vertex {vertex} {vertices[vertex].tolist()} has a NaN or infinite coordinate, "
+            f"vertex {vertex} {vertices[vertex].tolist()} has a NaN, infinite or overflowing coordinate, "
             f"and {_first_face(faces, broken_corners)} uses it"
         )
+
+
+def finite_points(vertices: Floats) -> Bools:
+    """(n,) False where a coordinate is NaN, infinite, or so large that areas would overflow."""
+    x, y, z = (np.abs(vertices) < _MAX_COORDINATE).T
+    return x & y & z
 
 
 def checked_rows(at: Any, n_vertices: int) -> Ints:

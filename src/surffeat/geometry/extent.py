@@ -1,0 +1,49 @@
+"""A surface's centre, radius and area, in its own units, over its used vertices with each position counted once."""
+
+import numpy as np
+
+from surffeat._types import Floats
+from surffeat.errors import SurfaceError
+from surffeat.geometry.faces import normals_and_areas
+from surffeat.surface import Surface
+
+
+def centroid(surface: Surface) -> Floats:
+    """The mean of the vertices."""
+    origin, unit = surface.placement
+    return origin + unit * bounding_ball(surface.clean.points)[0]
+
+
+def radius(surface: Surface) -> float:
+    """The distance from the centroid to the farthest vertex."""
+    return surface.placement.unit * bounding_ball(surface.clean.points)[1]
+
+
+def area(surface: Surface) -> float:
+    """The faces' area. For a cloud it is estimated, as the total mass of its Laplacian."""
+    if surface.is_cloud:
+        from surffeat.geometry.laplacian import laplacian  # it loads scipy.sparse
+
+        areas = laplacian(surface.clean).mass
+    else:
+        areas = normals_and_areas(surface.clean)[1]
+    return surface.placement.unit**2 * float(areas.sum())
+
+
+def normalized(surface: Surface, mode: str | None) -> Surface:
+    """The surface centred, with its "radius" or its "area" scaled to 1. None leaves it as it is."""
+    if mode is None:
+        return surface
+    if mode not in ("radius", "area"):
+        raise ValueError(f'normalize must be None, "radius" or "area", not {mode!r}')
+    length = radius(surface) if mode == "radius" else area(surface) ** 0.5
+    if not length > 0:
+        raise SurfaceError(f"the surface cannot be normalized: its {mode} is zero")
+    return surface.moved(centroid(surface), length)
+
+
+def bounding_ball(points: Floats) -> tuple[Floats, float]:
+    """The mean of the points, and the distance from it to the farthest."""
+    centre = np.array([column.mean() for column in points.T])
+    x, y, z = ((column - mean) ** 2 for column, mean in zip(points.T, centre, strict=True))
+    return centre, float(np.sqrt((x + y + z).max()))
