@@ -1,12 +1,111 @@
 """Surfaces from files and from other libraries' objects."""
 
+import importlib
+import os
+import re
+from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from surffeat.errors import SurfaceError
+from surffeat.io._polygons import triangulate, unstrip
 from surffeat.surface import Surface
+from surffeat.surface.objects import Parts, parts_of
+
+__all__ = ["as_surface", "is_surface_file", "load"]
+
+# Each format's module has `read(path) -> Parts`, and is imported when first needed.
+_MODULES = {f".{name}": name for name in ("obj", "off", "ply", "stl", "glb", "xyz", "pcd", "vtk")}
+_MODULES |= {".vtp": "vtk", ".gii": "gifti", ".pial": "freesurfer"}
+_FREESURFER_NAME = re.compile(
+    r"(^|[._-])[lr]h\.(pial|white|orig|smoothwm|inflated|q?sphere|midthickness|graymid)"
+    r"(\.(reg|nofix|preaparc|premesh|t1|t2|flair))?$"
+)
+_FREESURFER_MAGIC = b"\xff\xff\xfe"
+_GIFTI_WITHOUT_SURFACE = (".func.gii", ".shape.gii", ".label.gii", ".time.gii")
+
+
+def load(path: str | os.PathLike[str], *, weld: bool = True, orient: bool = True) -> Surface:
+    """Read a mesh or point cloud, with its vertices in the file's order.
+
+    Args:
+        path: an OBJ, OFF, PLY, STL, GLB, XYZ, PCD, VTK, VTP, GIFTI or FreeSurfer file.
+        weld, orient: as for `Surface`.
+
+    Raises:
+        SurfaceError: the file is not a usable surface. The message names the file, the cause and the place.
+        FileNotFoundError: there is no such file.
+    """
+    path = Path(path)
+    try:
+        with np.errstate(invalid="ignore", over="ignore"):  # NaN and infinity are for validation to judge
+            return _assemble(_read(path), weld, orient)
+    except SurfaceError as error:
+        raise SurfaceError(f"{path}: {error}") from error.__cause__
+
+
+def is_surface_file(path: str | os.PathLike[str]) -> bool:
+    """Whether the name is that of a surface that `load` reads. The file is not opened."""
+    name = Path(path).name.lower()
+    is_macos_metadata = name.startswith("._")
+    return _format(Path(path)) is not None and not is_macos_metadata and not name.endswith(_GIFTI_WITHOUT_SURFACE)
 
 
 def as_surface(mesh: Any) -> Surface:
     """Turn anything that `compute_features` takes as a mesh into a `Surface`."""
     if isinstance(mesh, Surface):
         return mesh
-    return Surface(*mesh) if isinstance(mesh, tuple) else Surface(mesh)
+    if isinstance(mesh, str | os.PathLike):
+        return load(mesh)
+    if isinstance(mesh, tuple | list):
+        if len(mesh) in (2, 3) and _is_table(mesh[0]):
+            if len(mesh) == 3:
+                raise SurfaceError("a mesh is (vertices, faces): give normals as Surface(vertices, faces, normals=...)")
+            return Surface(*mesh)
+        return Surface(mesh)
+    if parts := parts_of(mesh):
+        return _assemble(parts)
+    if hasattr(mesh, "__array__"):
+        return Surface(mesh)
+    raise SurfaceError(
+        f"cannot make a surface from a value of type {type(mesh).__name__}: pass a path, (vertices, faces), an (n, 3) "
+        "array, or a mesh or point cloud of trimesh, Open3D, PyVista or PyTorch Geometric"
+    )
+
+
+def _is_table(value: Any) -> bool:
+    """Tell the vertices of a (vertices, faces) pair from the first point of a cloud."""
+    if isinstance(value, tuple | list):
+        return not value or isinstance(value[0], tuple | list) or np.ndim(value[0]) > 0
+    return (value.ndim if hasattr(value, "ndim") else np.ndim(value)) > 1
+
+
+def _format(path: Path) -> str | None:
+    return _MODULES.get(path.suffix.lower()) or ("freesurfer" if _FREESURFER_NAME.search(path.name.lower()) else None)
+
+
+def _read(path: Path) -> Parts:
+    if path.is_dir():
+        raise SurfaceError("this is a folder, not a file")
+    if not path.stat().st_size:
+        raise SurfaceError("the file is empty")
+    if not (module := _format(path)):
+        with path.open("rb") as file:
+            if file.read(3) != _FREESURFER_MAGIC:
+                raise SurfaceError(f"the name does not end in a known format: {', '.join(_MODULES)}")
+        module = "freesurfer"
+    parts: Parts = importlib.import_module(f"{__name__}.{module}").read(path)
+    return parts
+
+
+def _assemble(parts: Parts, weld: bool = True, orient: bool = True) -> Surface:
+    faces = parts.triangles
+    if parts.polygons:
+        faces = triangulate(parts.vertices, parts.polygons)
+    if parts.strips and len(parts.strips.counts):
+        from_strips = unstrip(len(parts.vertices), parts.strips)
+        faces = from_strips if faces is None else np.concatenate([faces, from_strips])
+    # A mesh's stored normals are for shading, and differ from one exporter to the next.
+    is_cloud = faces is None or not len(faces)
+    return Surface(parts.vertices, faces, normals=parts.normals if is_cloud else None, weld=weld, orient=orient)

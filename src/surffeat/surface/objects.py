@@ -1,0 +1,137 @@
+"""The arrays inside other libraries' objects, which are recognised by class name so that nothing is imported."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from surffeat._types import Ints
+from surffeat.errors import SurfaceError
+from surffeat.surface.validation import as_numbers, checked_faces
+
+_VTK_STRIP, _VTK_PIXEL = 6, 8
+_VTK_POLYGONS = (5, 7, _VTK_PIXEL, 9)
+_VTK_LAST_FLAT_CELL = 9
+
+
+class Cells(NamedTuple):
+    """Lists of vertex indices, end to end, and the length of each."""
+
+    counts: Ints
+    corners: np.ndarray
+
+
+class Parts(NamedTuple):
+    """What a file or an object holds, not yet validated. It has either triangles, or polygons and strips."""
+
+    vertices: Any
+    triangles: Any = None
+    normals: Any = None
+    polygons: Cells | None = None
+    strips: Cells | None = None
+
+
+def parts_of(mesh: Any) -> Parts | None:
+    """Take apart a trimesh, Open3D, PyVista or PyTorch Geometric object. Return None for anything else."""
+    for base in type(mesh).__mro__:
+        if convert := _CONVERTERS.get((str(base.__module__).partition(".")[0], base.__name__)):
+            return convert(mesh)
+    return None
+
+
+def _trimesh_scene(scene: Any) -> Parts:
+    """Every placed copy of the scene's meshes and clouds, in the order of `scene.geometry`."""
+    vertices, faces, n_vertices = [np.empty((0, 3))], [np.empty((0, 3), np.int64)], 0
+    nodes = scene.graph.geometry_nodes
+    for name, geometry in scene.geometry.items():
+        if (parts := parts_of(geometry)) is None:  # a path
+            continue
+        own_faces = None if parts.triangles is None else checked_faces(parts.triangles, len(parts.vertices))
+        for node in nodes.get(name, ()):
+            matrix = scene.graph[node][0]
+            vertices.append(parts.vertices @ matrix[:3, :3].T + matrix[:3, 3])
+            if own_faces is not None:
+                is_mirrored = np.linalg.det(matrix[:3, :3]) < 0
+                faces.append((own_faces[:, ::-1] if is_mirrored else own_faces) + n_vertices)
+            n_vertices += len(parts.vertices)
+    return Parts(np.concatenate(vertices), np.concatenate(faces))
+
+
+def _open3d_mesh(mesh: Any) -> Parts:
+    if hasattr(mesh, "vertex"):
+        return _open3d_tensors(mesh.vertex, mesh.triangle)
+    return Parts(mesh.vertices, mesh.triangles, mesh.vertex_normals if mesh.has_vertex_normals() else None)
+
+
+def _open3d_cloud(cloud: Any) -> Parts:
+    if hasattr(cloud, "point"):
+        return _open3d_tensors(cloud.point, {})
+    return Parts(cloud.points, normals=cloud.normals if cloud.has_normals() else None)
+
+
+def _open3d_tensors(of_points: Any, of_faces: Any) -> Parts:
+    wanted = (of_points, "positions"), (of_faces, "indices"), (of_points, "normals")
+    vertices, faces, normals = (arrays[key].cpu().numpy() if key in arrays else None for arrays, key in wanted)
+    return Parts([] if vertices is None else vertices, faces, normals)
+
+
+def _pyvista(mesh: Any) -> Parts:
+    normals = mesh.point_data.active_normals
+    if normals is None:
+        normals = mesh.point_data.get("Normals")
+    if not mesh.n_cells:
+        return Parts(mesh.points, normals=normals)
+    if hasattr(mesh, "GetPolys"):
+        return Parts(mesh.points, None, normals, _vtk_cells(mesh.GetPolys()), _vtk_cells(mesh.GetStrips()))
+    grid = mesh if mesh.IsA("vtkUnstructuredGrid") else mesh.cast_to_unstructured_grid()
+    types, (counts, corners) = grid.celltypes, _vtk_cells(grid.GetCells())
+    if len(types) != len(counts) or (counts[types == _VTK_PIXEL] != 4).any():
+        raise SurfaceError("the cell types do not match the cells")
+    if (types > _VTK_LAST_FLAT_CELL).any():
+        raise SurfaceError(
+            f"cell {np.argmax(types > _VTK_LAST_FLAT_CELL)} is a solid or curved cell, not a polygon: "
+            "take the surface first, with PyVista's extract_surface()"
+        )
+    last = counts.cumsum()[types == _VTK_PIXEL] - 1  # a pixel's corners come row by row
+    corners[last - 1], corners[last] = corners[last], corners[last - 1]
+    polygons, strips = (
+        Cells(counts[chosen], corners[np.repeat(chosen, counts)])
+        for chosen in (np.isin(types, _VTK_POLYGONS), types == _VTK_STRIP)
+    )
+    return Parts(grid.points, None, normals, polygons, strips)
+
+
+def _vtk_cells(cells: Any) -> Cells:
+    counts = np.diff(np.array(cells.GetOffsetsArray(), np.int64))
+    corners = np.array(cells.GetConnectivityArray(), np.int64)
+    if (counts < 0).any() or counts.sum() != len(corners):
+        raise SurfaceError("the cells' offsets do not match their list of vertex indices")
+    return Cells(counts, corners)
+
+
+def _pyvista_blocks(_: Any) -> Parts:
+    raise SurfaceError("a MultiBlock holds several data sets: pass one of them, or its combine()")
+
+
+def _geometric_data(data: Any) -> Parts:
+    if getattr(data, "num_graphs", 1) > 1:
+        raise SurfaceError(f"this Batch holds {data.num_graphs} shapes: pass the items of its to_data_list()")
+    if data.pos is None:
+        raise SurfaceError("this Data has no pos, the vertices' positions")
+    faces = as_numbers(data.face, "face") if "face" in data else None
+    if faces is not None and faces.size and (faces.ndim != 2 or len(faces) != 3):
+        raise SurfaceError(f"the face of a Data must have shape (3, n), not {faces.shape}")
+    normals = next((data[key] for key in ("normal", "norm") if key in data and data[key].shape == data.pos.shape), None)
+    return Parts(data.pos, None if faces is None else faces.T, normals)
+
+
+_CONVERTERS: dict[tuple[str, str], Callable[[Any], Parts]] = {
+    ("trimesh", "Trimesh"): lambda mesh: Parts(mesh.vertices, mesh.faces),
+    ("trimesh", "PointCloud"): lambda cloud: Parts(cloud.vertices),
+    ("trimesh", "Scene"): _trimesh_scene,
+    ("open3d", "TriangleMesh"): _open3d_mesh,
+    ("open3d", "PointCloud"): _open3d_cloud,
+    ("pyvista", "DataSet"): _pyvista,
+    ("pyvista", "MultiBlock"): _pyvista_blocks,
+    ("torch_geometric", "Data"): _geometric_data,
+}
