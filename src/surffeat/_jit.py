@@ -21,14 +21,20 @@ _OPTIONS: dict[str, Any] = {
 
 
 @cache
-def _source_digest(module: str) -> str:
-    """Hash a module's source and, through its `from` imports, that of the rest of its package that it builds on."""
+def _read_module(module: str) -> tuple[bytes, list[str]]:
+    """A hash of the module's source, and the modules of its own package that it imports names from."""
     source = Path(str(sys.modules[module].__file__)).read_bytes()
-    package = module.partition(".")[0].encode()
-    digest = hashlib.sha256(source)
-    for imported in re.findall(rb"^from (%b\.[\w.]+) import" % package, source, re.MULTILINE):
-        digest.update(_source_digest(imported.decode()).encode())
-    return digest.hexdigest()[:12]
+    imported = re.findall(rb"\nfrom (%b\.[\w.]+) import" % module.partition(".")[0].encode(), source)
+    return hashlib.sha256(source).digest(), [name.decode() for name in imported]
+
+
+@cache
+def _source_digest(module: str) -> str:
+    """Hash a module together with all of its package that it builds on."""
+    modules = [module]
+    for known in modules:
+        modules += [name for name in _read_module(known)[1] if name not in modules and name in sys.modules]
+    return hashlib.sha256(b"".join(_read_module(name)[0] for name in modules)).hexdigest()[:12]
 
 
 def kernel(function: Function) -> Function:

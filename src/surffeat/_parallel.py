@@ -10,7 +10,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeVar
+
+Scratch = TypeVar("Scratch")
 
 _worker_limit: ContextVar[int | None] = ContextVar("surffeat_workers", default=None)
 
@@ -59,3 +61,15 @@ def in_chunks(task: Callable[..., object], count: int, size: int, *arguments: An
         failures.append(interruption)
     if failures:
         raise failures[0]
+
+
+def per_thread(make: Callable[[], Scratch]) -> Callable[[], Scratch]:
+    """A function that gives each thread its own `make()`, so that chunks reuse scratch space."""
+    own = threading.local()
+
+    def get() -> Scratch:
+        if not hasattr(own, "scratch"):
+            own.scratch = make()
+        return own.scratch
+
+    return get

@@ -5,6 +5,7 @@ import numpy as np
 from surffeat._types import Floats
 from surffeat.errors import SurfaceError
 from surffeat.geometry.faces import normals_and_areas
+from surffeat.geometry.laplacian import laplacian
 from surffeat.surface import Surface
 
 
@@ -21,12 +22,7 @@ def radius(surface: Surface) -> float:
 
 def area(surface: Surface) -> float:
     """The faces' area. For a cloud it is estimated, as the total mass of its Laplacian."""
-    if surface.is_cloud:
-        from surffeat.geometry.laplacian import laplacian  # it loads scipy.sparse
-
-        areas = laplacian(surface.clean).mass
-    else:
-        areas = normals_and_areas(surface.clean)[1]
+    areas = laplacian(surface.clean).mass if surface.is_cloud else normals_and_areas(surface.clean)[1]
     return surface.placement.unit**2 * float(areas.sum())
 
 

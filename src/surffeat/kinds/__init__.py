@@ -3,13 +3,30 @@
 from collections.abc import Iterable, Mapping
 from typing import TypeAlias
 
+from surffeat.kinds.angle_defect import AngleDefect
 from surffeat.kinds.base import BuiltinKind, Kind
-from surffeat.kinds.coordinates import XYZ
+from surffeat.kinds.coordinates import XYZ, Normals
+from surffeat.kinds.curvature import (
+    Curvature,
+    Curvedness,
+    GaussianCurvature,
+    MeanCurvature,
+    PrincipalDirections,
+    ShapeIndex,
+)
 
 Kinds: TypeAlias = str | Kind | Iterable[str | Kind] | Mapping[str, str | Kind]
 
 _BUILTIN: tuple[type[BuiltinKind], ...] = (
+    Curvature,
+    GaussianCurvature,
+    MeanCurvature,
+    ShapeIndex,
+    Curvedness,
+    PrincipalDirections,
+    AngleDefect,
     XYZ,
+    Normals,
 )
 BUILTIN_KINDS = {kind.name: kind for kind in _BUILTIN}
 

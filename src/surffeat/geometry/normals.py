@@ -1,0 +1,82 @@
+"""Unit vertex normals: the caller's, the faces', or estimated from a cloud."""
+
+import numpy as np
+
+from surffeat._jit import kernel
+from surffeat._parallel import in_chunks
+from surffeat._types import Bools, Floats, Ints
+from surffeat._vectors import dot, minus, row, scaled
+from surffeat.geometry.faces import normals_and_areas
+from surffeat.geometry.parts import label_parts
+from surffeat.geometry.planes import local_planes
+from surffeat.surface.adjacency import lowest_connected
+from surffeat.surface.clean import Clean, remembered
+
+
+@remembered
+def vertex_normals(clean: Clean) -> Floats:
+    """(k, 3) the caller's normals where they are usable, else computed ones. NaN where there is none."""
+    given = clean.given_normals
+    if given is not None and not np.isnan(given).any():
+        return given
+    computed = _cloud_normals(clean) if clean.mesh is None else normals_and_areas(clean)[0]
+    return computed if given is None else np.where(np.isnan(given), computed, given)
+
+
+def geometric_normals(clean: Clean) -> Floats:
+    """The normals for fits and frames: on a mesh, always those of its faces."""
+    return vertex_normals(clean) if clean.mesh is None else normals_and_areas(clean)[0]
+
+
+def _cloud_normals(clean: Clean) -> Floats:
+    normals, _, areas, links = local_planes(clean)
+    has_normal = ~np.isnan(normals[:, 0])
+    links = links[has_normal[links[:, 0]] & has_normal[links[:, 1]]]
+    normals = np.nan_to_num(normals)
+    normals[_against_their_part(clean.points, normals, links)] *= -1
+    part = label_parts(len(normals), links)
+    normals[_inward_parts(clean, normals, part, areas)[part]] *= -1
+    normals[~has_normal] = np.nan
+    return normals
+
+
+def _against_their_part(points: Floats, normals: Floats, links: Ints) -> Bools:
+    """Flag the normals to flip so that all agree along a spanning tree of the surest links."""
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import minimum_spanning_tree
+
+    n = len(points)
+    costs = np.empty(len(links))
+    in_chunks(_link_costs, len(links), 2**18, points, normals, links, costs)
+    links = np.column_stack(minimum_spanning_tree(csr_array((np.abs(costs), links.T), (n, n))).nonzero())
+    costs = np.empty(len(links))
+    _link_costs(0, len(links), points, normals, links.astype(np.int32), costs)
+    # Node 2p is point p as it is and 2p + 1 is p flipped. Each part's first point stays as it is.
+    agreeing = 2 * links + np.outer(costs < 0, [0, 1])
+    return lowest_connected(2 * n, np.concatenate([agreeing, agreeing ^ 1]))[::2] % 2 == 1
+
+
+def _inward_parts(clean: Clean, normals: Floats, part: Ints, areas: Floats) -> Bools:
+    """Flag the parts that disagree with the caller's normals or, without any, enclose a negative volume."""
+    centres = np.column_stack([np.bincount(part, areas * x) for x in clean.points.T])
+    centres /= np.bincount(part, areas)[:, None] + 1e-300
+    outwardness = np.bincount(part, areas * (normals * (clean.points - centres[part])).sum(axis=1))
+    if clean.given_normals is not None:
+        agreement = np.bincount(part, np.nansum(normals * clean.given_normals, axis=1))
+        outwardness = np.where(agreement != 0, agreement, outwardness)
+    return outwardness < 0
+
+
+@kernel
+def _link_costs(start: int, stop: int, points: Floats, normals: Floats, links: Ints, out: Floats) -> None:
+    """Write how doubtful each link is, negative if its two normals disagree.
+
+    On a circular arc each normal is the other's mirror image, and on opposite sides of a thin plate too.
+    """
+    for i in range(start, stop):
+        a, b = row(normals, links[i, 0]), row(normals, links[i, 1])
+        chord = minus(row(points, links[i, 1]), row(points, links[i, 0]))
+        chord = scaled(chord, 1 / np.sqrt(dot(chord, chord)))
+        agreement = dot(a, b) - 2 * dot(a, chord) * dot(b, chord)
+        doubt = 1.001 - abs(agreement) + 0.5 * (dot(a, chord) * dot(a, chord) + dot(b, chord) * dot(b, chord))
+        out[i] = doubt if agreement >= 0 else -doubt

@@ -1,0 +1,153 @@
+"""Neighbourhoods, found for 64 consecutive vertices at a time.
+
+Such a cluster is compact, so its neighbourhoods mostly overlap. Their union is the cluster's patch, and each member
+has a mask whose bit i says that it is a neighbour of the cluster's vertex i. One search then serves all 64.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from surffeat._jit import kernel, step
+from surffeat._parallel import in_chunks, per_thread
+from surffeat._types import Bools, Floats, Ints
+from surffeat._vectors import dot, minus, row
+from surffeat.geometry.nearest import nearest, owners, within
+from surffeat.surface.adjacency import Neighbors
+from surffeat.surface.clean import Clean
+
+CLUSTER = 64
+_CLUSTERS_PER_CHUNK = 16
+_SPARE_ENTRIES = 32768
+
+
+class Reach(NamedTuple):
+    """A neighbourhood's size: a radius if one is given, else rings. A cloud takes as many points as the rings hold."""
+
+    rings: int
+    radius: float | None = None
+
+
+class Patches(NamedTuple):
+    """Patch i surrounds the vertices from `firsts[i]` on. Its members lie between `offsets[i]` and the next."""
+
+    firsts: Ints
+    wanted: Ints  # a mask of the cluster's vertices that were asked for
+    offsets: Ints
+    members: Ints
+    masks: Ints
+
+
+class _Search(NamedTuple):
+    reached: Ints  # by vertex: the mask so far. All zero between searches
+    allowed: Ints  # by member: the centres that it is close enough to
+    is_fresh: Bools  # by member: whether its mask grew in the last round
+    members: Ints
+    masks: Ints
+
+
+def for_each_patch(clean: Clean, wanted: Bools, reach: Reach, visit: Callable[[Patches], None]) -> None:
+    """Call `visit`, from several threads, with the patches of the wanted vertices.
+
+    The order of a vertex's neighbours does not depend on what else is wanted.
+    """
+    n = len(clean.points)
+    bits = np.zeros(-(-n // CLUSTER), "<i8")
+    bits.view(np.uint8)[: -(-n // 8)] = np.packbits(wanted, bitorder="little")
+    firsts, bits = CLUSTER * np.flatnonzero(bits), bits[bits != 0]
+    size = n + 1 + _SPARE_ENTRIES
+    scratch = per_thread(
+        lambda: _Search(
+            np.zeros(n, np.int64),
+            np.empty(size, np.int64),
+            np.empty(size, bool),
+            np.empty(size, np.uint32),
+            np.empty(size, np.int64),
+        )
+    )
+
+    def search_mesh(start: int, stop: int, ring: Neighbors) -> None:
+        search = scratch()
+        rounds, radius = (min(reach.rings, n), np.inf) if reach.radius is None else (n, reach.radius)
+        while start < stop:
+            offsets = np.zeros(stop - start + 1, np.uint32)
+            end = start + _grow_patches(clean.points, ring, firsts[start:stop], rounds, radius, search, offsets)
+            visit(Patches(firsts[start:end], bits[start:end], offsets, search.members, search.masks))
+            start = end
+
+    def search_cloud(start: int, stop: int) -> None:
+        centres = (firsts[start:stop, None] + np.arange(CLUSTER)).ravel()
+        centres = centres[np.unpackbits(bits[start:stop].view(np.uint8), bitorder="little").view(bool)]
+        if reach.radius is None:
+            neighbors, _ = nearest(clean, centres, 3 * reach.rings * (reach.rings + 1))
+        else:
+            neighbors = within(clean, centres, reach.radius)
+        offsets = neighbors.offsets[np.append(np.searchsorted(centres, firsts[start:stop]), len(centres))]
+        masks = (1 << centres % CLUSTER)[owners(neighbors)]
+        visit(Patches(firsts[start:stop], bits[start:stop], offsets, neighbors.indices, masks))
+
+    if clean.mesh is None:
+        in_chunks(search_cloud, len(firsts), _CLUSTERS_PER_CHUNK if reach.radius is None else 1)
+    else:
+        in_chunks(search_mesh, len(firsts), _CLUSTERS_PER_CHUNK, clean.mesh.ring)
+
+
+@step
+def _centres_within(points: Floats, first: int, vertex: int, radius: float) -> int:
+    mask = 0
+    for centre in range(first, min(first + CLUSTER, len(points))):
+        offset = minus(row(points, centre), row(points, vertex))
+        mask |= (dot(offset, offset) <= radius * radius) << (centre - first)
+    return mask
+
+
+@step
+def _spread(ring: Neighbors, search: _Search, start: int, stop: int) -> int:
+    """Pass the fresh masks on to the members' neighbours, and return the patch's new end."""
+    end = stop
+    for i in range(start, stop):
+        i = np.uint32(i)
+        if search.is_fresh[i]:
+            vertex, mask = search.members[i], search.masks[i]
+            for j in range(ring.offsets[vertex], ring.offsets[vertex + 1]):
+                neighbor = ring.indices[j]
+                before = search.reached[neighbor]
+                search.members[np.uint32(end)] = neighbor
+                end += before == 0
+                search.reached[neighbor] = before | mask
+    return end
+
+
+@kernel
+def _grow_patches(
+    points: Floats, ring: Neighbors, firsts: Ints, rounds: int, radius: float, search: _Search, offsets: Ints
+) -> int:
+    """Search outward from each cluster while a whole mesh would still fit in `search`. Return how many were done."""
+    n_done = end = 0
+    while n_done < len(firsts) and end <= _SPARE_ENTRIES:
+        first, start = firsts[n_done], end
+        for vertex in range(first, min(first + CLUSTER, len(points))):
+            search.members[end], search.reached[vertex] = vertex, 1 << (vertex - first)
+            end += 1
+        known = start
+        for round_ in range(rounds + 1):
+            for i in range(known, end):
+                search.allowed[i] = (
+                    -1 if radius == np.inf else _centres_within(points, first, search.members[i], radius)
+                )
+                search.masks[i] = 0
+            known, has_grown = end, False
+            for i in range(np.uint32(start), np.uint32(end)):
+                mask = search.reached[search.members[i]] & search.allowed[i]
+                search.is_fresh[i] = mask != search.masks[i]
+                has_grown |= search.is_fresh[i]
+                search.masks[i] = mask
+            if round_ == rounds or not has_grown:
+                break
+            end = _spread(ring, search, start, end)
+        for i in range(start, end):
+            search.reached[search.members[i]] = 0
+        n_done += 1
+        offsets[n_done] = end
+    return n_done
