@@ -10,6 +10,7 @@ import numpy as np
 
 from surffeat.errors import SurfaceError
 from surffeat.io._polygons import triangulate, unstrip
+from surffeat.io.freesurfer import FREESURFER_MAGIC
 from surffeat.surface import Surface
 from surffeat.surface.objects import Parts, parts_of
 
@@ -22,7 +23,6 @@ _FREESURFER_NAME = re.compile(
     r"(^|[._-])[lr]h\.(pial|white|orig|smoothwm|inflated|q?sphere|midthickness|graymid)"
     r"(\.(reg|nofix|preaparc|premesh|t1|t2|flair))?$"
 )
-_FREESURFER_MAGIC = b"\xff\xff\xfe"
 _GIFTI_WITHOUT_SURFACE = (".func.gii", ".shape.gii", ".label.gii", ".time.gii")
 
 
@@ -92,7 +92,7 @@ def _read(path: Path) -> Parts:
         raise SurfaceError("the file is empty")
     if not (module := _format(path)):
         with path.open("rb") as file:
-            if file.read(3) != _FREESURFER_MAGIC:
+            if file.read(3) != FREESURFER_MAGIC:
                 raise SurfaceError(f"the name does not end in a known format: {', '.join(_MODULES)}")
         module = "freesurfer"
     parts: Parts = importlib.import_module(f"{__name__}.{module}").read(path)

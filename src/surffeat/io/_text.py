@@ -7,7 +7,7 @@ from itertools import accumulate
 
 import numpy as np
 
-from surffeat._jit import kernel, step
+from surffeat._jit import kernel
 from surffeat._parallel import in_chunks
 from surffeat._types import Bools, Floats, Ints
 from surffeat.errors import SurfaceError
@@ -15,7 +15,11 @@ from surffeat.io._numbers import read_number
 
 _CHUNK_BYTES = 2**19
 _UNCONTINUED_LINE_END = re.compile(rb"[^\\\s][ \t]*[\r\n]")
-_LF, _CR, _SPACE, _TAB, _DOS_END, _HASH, _SLASH, _BACKSLASH, _MINUS, _ZERO, _NINE, _A, _Z = b"\n\r \t\x1a#/\\-09az"
+_LF, _CR, _HASH, _SLASH, _BACKSLASH, _MINUS, _ZERO, _NINE, _A, _Z = b"\n\r#/\\-09az"
+_BLANKS = b" \t\f\x1a"  # the last marks the end of a DOS file
+_IS_BLANK, _ENDS_LINE, _ENDS_WORD = (
+    np.array([byte in members for byte in range(256)]) for members in (_BLANKS, b"\r\n", _BLANKS + b"\r\n#\\")
+)
 _LOWER_CASE = 32
 
 
@@ -123,32 +127,21 @@ def runs(values: np.ndarray, starts: Ints, counts: Ints, stride: int = 1) -> np.
     return values[np.repeat(starts - stride * (counts.cumsum() - counts), counts) + stride * np.arange(counts.sum())]
 
 
-@step
-def _is_blank(byte: int) -> bool:
-    return byte == _SPACE or byte == _TAB or byte == _DOS_END
-
-
-@step
-def _is_line_end(byte: int) -> bool:
-    return byte == _LF or byte == _CR
-
-
 @kernel
 def _scan(text: Ints, values: Floats, lines: Ints) -> tuple[int, int]:
     """Fill `values`, and `lines` with keywords, counts and the places to blame. Return how many there are of each."""
     at = n_values = n_lines = len(text) * 0  # a literal 0 would compile the steps a second time
     while at < len(text) - 1:
-        if _is_blank(text[at]) or _is_line_end(text[at]):
+        if _IS_BLANK[text[at]] or _ENDS_LINE[text[at]]:
             at += 1
             continue
         place, word, count = at, 0, 0
-        while count >= 0 and not _is_line_end(text[at]) and text[at] != _HASH:
+        while count >= 0 and not _ENDS_LINE[text[at]] and text[at] != _HASH:
             value, end = read_number(text, at)
             if word == _OBJ_FACE and end > at and text[end] == _SLASH:  # texture and normal indices
                 while _ZERO <= text[end] <= _NINE or text[end] == _SLASH or text[end] == _MINUS:
                     end += 1
-            after = text[end]
-            if end > at and (_is_blank(after) or _is_line_end(after) or after == _HASH or after == _BACKSLASH):
+            if end > at and _ENDS_WORD[text[end]]:
                 values[n_values + count] = value
                 at, count = end, count + 1
             elif at == place and _A <= text[at] | _LOWER_CASE <= _Z:
@@ -158,20 +151,20 @@ def _scan(text: Ints, values: Floats, lines: Ints) -> tuple[int, int]:
                     at += 1
             elif text[at] == _BACKSLASH:
                 end = at + 1
-                while _is_blank(text[end]):
+                while _IS_BLANK[text[end]]:
                     end += 1
-                if _is_line_end(text[end]):
+                if _ENDS_LINE[text[end]]:
                     at = end + 1 + (text[end] == _CR and text[end + 1] == _LF)
                 else:
                     place, count = at, -1
             else:
                 place, count = at, -1
-            while _is_blank(text[at]):
+            while _IS_BLANK[text[at]]:
                 at += 1
         if word or count:
             lines[0, n_lines], lines[1, n_lines], lines[2, n_lines] = word, count, place
             n_lines += 1
             n_values += count if count > 0 else 0
-        while not _is_line_end(text[at]):
+        while not _ENDS_LINE[text[at]]:
             at += 1
     return n_values, n_lines

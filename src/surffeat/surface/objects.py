@@ -39,7 +39,7 @@ def parts_of(mesh: Any) -> Parts | None:
     return None
 
 
-def _trimesh_scene(scene: Any) -> Parts:
+def scene_parts(scene: Any) -> Parts:
     """Every placed copy of the scene's meshes and clouds, in the order of `scene.geometry`."""
     vertices, faces, n_vertices = [np.empty((0, 3))], [np.empty((0, 3), np.int64)], 0
     nodes = scene.graph.geometry_nodes
@@ -75,7 +75,7 @@ def _open3d_tensors(of_points: Any, of_faces: Any) -> Parts:
     return Parts([] if vertices is None else vertices, faces, normals)
 
 
-def _pyvista(mesh: Any) -> Parts:
+def pyvista_parts(mesh: Any) -> Parts:
     normals = mesh.point_data.active_normals
     if normals is None:
         normals = mesh.point_data.get("Normals")
@@ -128,10 +128,10 @@ def _geometric_data(data: Any) -> Parts:
 _CONVERTERS: dict[tuple[str, str], Callable[[Any], Parts]] = {
     ("trimesh", "Trimesh"): lambda mesh: Parts(mesh.vertices, mesh.faces),
     ("trimesh", "PointCloud"): lambda cloud: Parts(cloud.vertices),
-    ("trimesh", "Scene"): _trimesh_scene,
+    ("trimesh", "Scene"): scene_parts,
     ("open3d", "TriangleMesh"): _open3d_mesh,
     ("open3d", "PointCloud"): _open3d_cloud,
-    ("pyvista", "DataSet"): _pyvista,
+    ("pyvista", "DataSet"): pyvista_parts,
     ("pyvista", "MultiBlock"): _pyvista_blocks,
     ("torch_geometric", "Data"): _geometric_data,
 }

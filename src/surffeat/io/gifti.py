@@ -1,0 +1,25 @@
+"""GIFTI, through nibabel."""
+
+import warnings
+from pathlib import Path
+
+from surffeat._extras import require
+from surffeat.errors import SurfaceError
+from surffeat.io._library import reading
+from surffeat.surface.objects import Parts
+
+
+def read(path: Path) -> Parts:
+    """Read the point set and its triangles, in the coordinates that they are stored in."""
+    gifti = require("nibabel.gifti", extra="nibabel", purpose="Reading GIFTI")
+    with reading("GIFTI"), warnings.catch_warnings(action="ignore", category=UserWarning):
+        image = gifti.GiftiImage.from_file_map(gifti.GiftiImage.make_file_map({"image": str(path)}), mmap=False)
+        points, triangles = (image.get_arrays_from_intent(intent) for intent in ("pointset", "triangle"))
+    if len(points) != 1 or len(triangles) > 1:
+        raise SurfaceError(
+            f"a surface has one point set and one array of triangles, not {len(points)} and {len(triangles)}: "
+            "look for the .surf.gii file"
+        )
+    if triangles and triangles[0].data is None:
+        raise SurfaceError("the array of triangles has no data")
+    return Parts(points[0].data, triangles[0].data if triangles else None)
