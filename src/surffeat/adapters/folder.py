@@ -1,0 +1,71 @@
+"""A torch `Dataset` over a folder of meshes."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from torch.utils.data import Dataset
+
+from surffeat._files import PathLike
+from surffeat.adapters.points import pointnet2_inputs
+from surffeat.errors import SurfaceError
+from surffeat.io import is_surface_file, load
+from surffeat.kinds import Kinds, resolve_kinds
+
+
+def surface_files(folder: PathLike) -> list[Path]:
+    """The meshes and clouds at any depth under `folder`, sorted, apart from hidden ones."""
+    folder = Path(folder).expanduser()
+    if not folder.is_dir():
+        raise FileNotFoundError(f"there is no folder {folder}")
+    if not (paths := list(_walk(folder, ()))):
+        raise FileNotFoundError(f"there are no meshes or point clouds under {folder}")
+    return paths
+
+
+def _walk(folder: Path, above: tuple[Path, ...]) -> Any:
+    for path in sorted(folder.iterdir()):
+        if path.name.startswith("."):
+            continue
+        if not path.is_dir():
+            if is_surface_file(path):
+                yield path
+        elif path.resolve() not in above:  # linked folders count, unless they form a loop
+            yield from _walk(path, (*above, folder.resolve()))
+
+
+class MeshFolder(Dataset[Any]):
+    """Item i is the adapter's result for `paths[i]`.
+
+    Args:
+        folder: searched at any depth.
+        kinds: as for `compute_features`.
+        adapter: `pointnet2_inputs`, `deltanet_inputs` or `diffusionnet_inputs`.
+        labels: a function from a mesh's path to its class, or to a class for each vertex.
+        cache: a folder that keeps features and eigenpairs, for later epochs and for other workers.
+        options: passed to the adapter, such as `n_points` or `normalize`.
+    """
+
+    def __init__(
+        self,
+        folder: PathLike,
+        kinds: Kinds = ("curvature",),
+        adapter: Callable[..., Any] = pointnet2_inputs,
+        *,
+        labels: Callable[[Path], Any] | None = None,
+        cache: PathLike | None = None,
+        **options: Any,
+    ) -> None:
+        self.paths, self.kinds = surface_files(folder), resolve_kinds(kinds)
+        self.adapter, self.labels, self.options = adapter, labels, {**options, "cache": cache}
+
+    def __len__(self) -> int:
+        return len(self.paths)
+
+    def __getitem__(self, item: int) -> Any:
+        path = self.paths[item]
+        surface, labels = load(path), None if self.labels is None else self.labels(path)
+        try:
+            return self.adapter(surface, self.kinds, labels=labels, **self.options)
+        except SurfaceError as error:
+            raise SurfaceError(f"{path}: {error}") from error
