@@ -7,7 +7,7 @@ import numpy as np
 
 from surffeat._types import Ints
 from surffeat.errors import SurfaceError
-from surffeat.surface.validation import as_numbers, checked_faces
+from surffeat.surface.validation import as_numbers, check_size, checked_faces
 
 _VTK_STRIP, _VTK_PIXEL = 6, 8
 _VTK_POLYGONS = (5, 7, _VTK_PIXEL, 9)
@@ -43,11 +43,14 @@ def scene_parts(scene: Any) -> Parts:
     """Every placed copy of the scene's meshes and clouds, in the order of `scene.geometry`."""
     vertices, faces, n_vertices = [np.empty((0, 3))], [np.empty((0, 3), np.int64)], 0
     nodes = scene.graph.geometry_nodes
-    for name, geometry in scene.geometry.items():
-        if (parts := parts_of(geometry)) is None:  # a path
-            continue
+    shapes = [(parts, nodes.get(name, ())) for name, shape in scene.geometry.items() if (parts := parts_of(shape))]
+    check_size(
+        sum(len(parts.vertices) * len(copies) for parts, copies in shapes),
+        sum(len(parts.triangles) * len(copies) for parts, copies in shapes if parts.triangles is not None),
+    )
+    for parts, copies in shapes:
         own_faces = None if parts.triangles is None else checked_faces(parts.triangles, len(parts.vertices))
-        for node in nodes.get(name, ()):
+        for node in copies:
             matrix = scene.graph[node][0]
             vertices.append(parts.vertices @ matrix[:3, :3].T + matrix[:3, 3])
             if own_faces is not None:

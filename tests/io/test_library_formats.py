@@ -1,0 +1,116 @@
+"""Files written by the real libraries."""
+
+import re
+import struct
+import sys
+
+import numpy as np
+import pytest
+import trimesh
+
+import surffeat as sf
+
+from .samples import FACES, VERTICES, assert_is_the_sample
+
+
+def write_trimesh(path):
+    trimesh.Trimesh(VERTICES, FACES, process=False).export(path)
+
+
+def write_pyvista(path):
+    pytest.importorskip("pyvista").PolyData.from_regular_faces(VERTICES, FACES).save(path, binary="text" not in path.name)
+
+
+def write_open3d(path):
+    o3d = pytest.importorskip("open3d")
+    cloud = o3d.geometry.PointCloud(o3d.utility.Vector3dVector(VERTICES))
+    o3d.io.write_point_cloud(str(path), cloud, write_ascii="text" in path.name, compressed="packed" in path.name)
+
+
+def write_gifti(path):
+    gifti = pytest.importorskip("nibabel.gifti")
+    arrays = (VERTICES.astype(np.float32), "pointset"), (FACES.astype(np.int32), "triangle")
+    gifti.GiftiImage(darrays=[gifti.GiftiDataArray(*array) for array in arrays]).to_filename(path)
+
+
+def write_freesurfer(path):
+    pytest.importorskip("nibabel.freesurfer").write_geometry(path, VERTICES, FACES, create_stamp="created by a test")
+
+
+WRITERS = {
+    **dict.fromkeys(["a.glb", "a.off", "a.ply", "a.stl"], write_trimesh),
+    **dict.fromkeys(["text.vtk", "a.vtk", "text.vtp", "a.vtp", "text.ply"], write_pyvista),
+    **dict.fromkeys(["text.pcd", "a.pcd", "packed.pcd"], write_open3d),
+    "a.surf.gii": write_gifti,
+    **dict.fromkeys(["lh.white", "cortex"], write_freesurfer),
+}
+
+
+@pytest.fixture
+def written(tmp_path):
+    def content(name):
+        WRITERS[name](tmp_path / name)
+        return (tmp_path / name).read_bytes()
+
+    return content
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_a_librarys_file_gives_its_vertices_and_faces_in_order(read, written, name):
+    assert_is_the_sample(read(f"模型 é {name.upper()}", written(name)), name)
+
+
+@pytest.mark.parametrize("part", [0.1, 0.5, 0.75, 0.9])
+@pytest.mark.parametrize("name", WRITERS)
+def test_a_truncated_file_is_refused_and_nothing_is_printed(read, written, capfd, name, part):
+    content = written(name)
+
+    with pytest.raises(sf.SurfaceError, match=f"{name}: .*(truncated|damaged)"):
+        read(name, content[: int(len(content) * part)])
+    assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize("name", ["text.vtk", "text.vtp"])
+def test_a_word_in_a_vtk_file_is_refused(read, written, name):
+    with pytest.raises(sf.SurfaceError, match="damaged"):
+        read(name, written(name).replace(b"%.10g" % VERTICES[4, 0], b"oops", 1))
+
+
+@pytest.mark.parametrize(
+    ("name", "truth", "lie"),
+    [
+        ("a.vtk", b"POINTS 12", b"POINTS 200000000"),
+        ("text.vtk", b"POLYGONS 21 60", b"POLYGONS 21 200000000"),
+        ("a.vtp", b'NumberOfPoints="12"', b'NumberOfPoints="200000000"'),
+        ("a.surf.gii", b'Dim0="12"', b'Dim0="200000000"'),
+        ("lh.white", struct.pack(">II", 12, 20), struct.pack(">II", 200_000_000, 20)),
+    ],
+)
+def test_a_lying_header_never_reaches_the_library(read, written, name, truth, lie):
+    with pytest.raises(sf.SurfaceError, match="promises 200,000,000"):
+        read(name, written(name).replace(truth, lie))
+
+
+def test_a_lying_glb_accessor_is_refused(read, written):
+    content = written("a.glb")
+    end = 20 + struct.unpack_from("<I", content, 12)[0]
+    header = re.sub(rb'"count": ?12', b'"count":200000000', content[20:end])
+
+    with pytest.raises(sf.SurfaceError, match="promises 200,000,000"):
+        read("a.glb", content[:12] + struct.pack("<I", len(header)) + b"JSON" + header + content[end:])
+
+
+def test_a_gifti_file_of_values_points_to_the_surface_file(read):
+    gifti = pytest.importorskip("nibabel.gifti")
+    image = gifti.GiftiImage(darrays=[gifti.GiftiDataArray(np.zeros(12, np.float32), "shape")])
+
+    with pytest.raises(sf.SurfaceError, match=r"look for the \.surf\.gii file"):
+        read("a.gii", image.to_bytes())
+
+
+@pytest.mark.parametrize(("name", "module"), [("a.vtp", "pyvista"), ("a.gii", "nibabel.gifti")])
+def test_a_missing_extra_gives_the_install_command(read, monkeypatch, name, module):
+    monkeypatch.setitem(sys.modules, module, None)
+
+    with pytest.raises(ImportError, match=rf"pip install .*\[{module.partition('.')[0]}\]"):
+        read(name, "<?xml")

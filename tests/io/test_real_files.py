@@ -1,0 +1,48 @@
+import json
+
+import igl
+import numpy as np
+import pytest
+
+import surffeat as sf
+from surffeat.io import is_surface_file
+
+
+@pytest.mark.parametrize("suffix", "obj off ply stl glb xyz pcd vtk vtp gii pial".split())  # noqa: SIM905
+def test_files_of_real_tools_match_their_recorded_counts_and_vertices(data, suffix):
+    expected = json.loads((data / "formats" / "expected.json").read_text())
+    names = [name for name in expected if name.lower().endswith(f".{suffix}")]
+    assert names
+    for name in names:
+        surface, wanted = sf.load(data / "formats" / name), expected[name]
+
+        assert surface.n_vertices == wanted["n_vertices"], name
+        assert (0 if surface.is_cloud else len(surface.faces)) == wanted["n_triangles"], name
+        ends = [wanted["first_vertex"], wanted["last_vertex"]]
+        # The record is rounded, and the absolute bound shows UTM coordinates that went through float32.
+        np.testing.assert_allclose(surface.vertices[[0, -1]], ends, rtol=0, atol=1e-5, err_msg=name)
+
+
+def test_all_63_samples_are_recognised_by_name(data):
+    found = {path.name for path in (data / "formats").iterdir() if is_surface_file(path)}
+
+    assert found == set(json.loads((data / "formats" / "expected.json").read_text()))
+    assert len(found) == 63
+
+
+@pytest.mark.parametrize("name", ["spot.obj", "cow.obj", "stanford-bunny.obj"])
+def test_real_meshes_equal_libigls_reading_bit_for_bit(data, name):
+    vertices, faces = igl.read_triangle_mesh(data / "meshes" / name)
+
+    surface = sf.load(data / "meshes" / name)
+
+    np.testing.assert_array_equal(surface.vertices, vertices)
+    np.testing.assert_array_equal(surface.faces, faces)
+
+
+def test_the_strips_of_igea_make_a_closed_consistently_wound_sphere(data):
+    surface = sf.load(data / "meshes" / "igea.ply")
+
+    start, end, n = surface.faces.ravel(), np.roll(surface.faces, 1, axis=1).ravel(), surface.n_vertices
+    assert (n, len(surface.faces)) == (134_345, 2 * 134_345 - 4)
+    np.testing.assert_array_equal(np.sort(start * n + end), np.sort(end * n + start))
