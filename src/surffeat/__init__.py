@@ -2,9 +2,11 @@
 
 from surffeat.compute import compute_features
 from surffeat.errors import InvalidRowsWarning, SurfaceError
-from surffeat.features import Features
+from surffeat.features import Features, load_features
+from surffeat.io import load
 from surffeat.kinds.base import Kind
 from surffeat.kinds.coordinates import XYZ
+from surffeat.plotting import plot
 from surffeat.surface import Surface
 
 __all__ = [
@@ -15,4 +17,7 @@ __all__ = [
     "Surface",
     "SurfaceError",
     "compute_features",
+    "load",
+    "load_features",
+    "plot",
 ]

@@ -7,10 +7,12 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import DTypeLike
 
+from surffeat._files import PathLike
 from surffeat._jit import kernel
 from surffeat._memory import require_memory
 from surffeat._parallel import in_chunks, limited_to
 from surffeat._types import Bools, Floats, Ints
+from surffeat.cache import Cache, Entry, digest, kind_identity
 from surffeat.errors import InvalidRowsWarning
 from surffeat.features import Features
 from surffeat.geometry.extent import normalized
@@ -29,6 +31,7 @@ def compute_features(
     normalize: Literal["radius", "area"] | None = None,
     dtype: DTypeLike = np.float32,
     workers: int | None = None,
+    cache: PathLike | None = None,
 ) -> Features:
     """Compute per-vertex features of a mesh or point cloud. Row i belongs to the input's vertex i.
 
@@ -40,24 +43,68 @@ def compute_features(
         normalize: first centre the surface and scale its "radius" or its "area" to 1.
         dtype: float32 or float64.
         workers: the number of threads; by default one per core. The result does not depend on it.
+        cache: a folder that keeps each kind's result, to be read instead of computed when nothing has changed.
 
     Raises:
         SurfaceError: the input is not a usable surface.
         MemoryError: the job cannot fit in the available memory.
     """
-    named_kinds = resolve_kinds(kinds)
-    dtype = np.dtype(dtype)
-    if dtype not in (np.float32, np.float64):
-        raise ValueError(f"dtype must be float32 or float64, not {dtype}")
-    with limited_to(workers):
-        surface = as_surface(mesh)
-        rows = None if at is None else checked_rows(at, surface.n_vertices)
-        _check_memory(surface, named_kinds, rows, dtype)
-        surface = normalized(surface, normalize)
-        features, complaint = _compute(surface, named_kinds, rows, dtype)
+    recipe = Recipe(kinds, at=at, normalize=normalize, dtype=dtype, cache=cache)
+    features, complaint = recipe.apply(mesh, workers)
     if complaint:
         warnings.warn(complaint, InvalidRowsWarning, stacklevel=2)
     return features
+
+
+class Recipe:
+    """The options of `compute_features`, checked once for any number of meshes."""
+
+    def __init__(
+        self,
+        kinds: Kinds,
+        *,
+        at: Any = None,
+        normalize: Literal["radius", "area"] | None = None,
+        dtype: DTypeLike = np.float32,
+        cache: PathLike | None = None,
+    ) -> None:
+        self.kinds, self.at, self.normalize, self.dtype = resolve_kinds(kinds), at, normalize, np.dtype(dtype)
+        self.cache = None if cache is None else Cache(cache)
+        if self.dtype not in (np.float32, np.float64):
+            raise ValueError(f"dtype must be float32 or float64, not {self.dtype}")
+        if normalize not in (None, "radius", "area"):
+            raise ValueError(f"normalize must be None, 'radius' or 'area', not {normalize!r}")
+
+    def apply(self, mesh: Any, workers: int | None) -> tuple[Features, str]:
+        """Return the features, and what to say about their invalid rows."""
+        with limited_to(workers):
+            surface = as_surface(mesh)
+            rows = None if self.at is None else checked_rows(self.at, surface.n_vertices)
+            entries = self._entries(surface, rows)
+        arrays = {name: entries[name].values for name in self.kinds}
+        columns = {name: _column_names(name, kind, arrays[name].shape[1]) for name, kind in self.kinds.items()}
+        features = Features(arrays, columns, np.logical_and.reduce([entry.valid for entry in entries.values()]), rows)
+        return features, "" if features.valid.all() else _describe_invalid_rows(surface, self.kinds, entries)
+
+    def _entries(self, surface: Surface, rows: Ints | None) -> dict[str, Entry]:
+        if self.cache is None:
+            return self._compute(surface, self.kinds, rows)
+        content = digest(surface.vertices, surface.faces, surface.normals, bool(surface.weld), bool(surface.orient))
+        job = digest(content, rows, self.normalize, self.dtype.name)
+        keys = {name: digest(job, identity) for name, kind in self.kinds.items() if (identity := kind_identity(kind))}
+        entries = {name: entry for name, key in keys.items() if (entry := self.cache.read(key))}
+        if missing := {name: kind for name, kind in self.kinds.items() if name not in entries}:
+            entries |= self._compute(surface, missing, rows)
+            for name in missing.keys() & keys.keys():
+                self.cache.write(keys[name], entries[name])
+        return entries
+
+    def _compute(self, surface: Surface, kinds: dict[str, Kind], rows: Ints | None) -> dict[str, Entry]:
+        _check_memory(surface, kinds, rows, self.dtype)
+        surface = normalized(surface, self.normalize)
+        arrays = _compute_arrays(surface, kinds, rows, self.dtype)
+        used = surface.used if rows is None else surface.used[rows]
+        return {name: Entry(values, _zero_invalid_rows(values), used) for name, values in arrays.items()}
 
 
 def _check_memory(surface: Surface, kinds: dict[str, Kind], rows: Ints | None, dtype: np.dtype) -> None:
@@ -72,8 +119,7 @@ def _check_memory(surface: Surface, kinds: dict[str, Kind], rows: Ints | None, d
     )
 
 
-def _compute(surface: Surface, kinds: dict[str, Kind], rows: Ints | None, dtype: np.dtype) -> tuple[Features, str]:
-    """Return the features, and what to say about their invalid rows."""
+def _compute_arrays(surface: Surface, kinds: dict[str, Kind], rows: Ints | None, dtype: np.dtype) -> dict[str, Floats]:
     arrays: dict[str, Floats] = {}
     with sharing_results():
         for name, kind in kinds.items():
@@ -85,10 +131,7 @@ def _compute(surface: Surface, kinds: dict[str, Kind], rows: Ints | None, dtype:
             is_anothers = not isinstance(kind, BuiltinKind) or any(values is other for other in arrays.values())
             with np.errstate(over="ignore"):
                 arrays[name] = values.astype(dtype, order="C", copy=is_anothers)
-    valid = {name: _zero_invalid_rows(values) for name, values in arrays.items()}
-    columns = {name: _column_names(name, kinds[name], values.shape[1]) for name, values in arrays.items()}
-    features = Features(arrays, columns, np.logical_and.reduce(list(valid.values())))
-    return features, "" if features.valid.all() else _describe_invalid_rows(surface, kinds, rows, valid)
+    return arrays
 
 
 def _compute_users_kind(name: str, kind: Any, surface: Surface, rows: Ints | None) -> Floats:
@@ -127,12 +170,12 @@ def _flag_finite_rows(start: int, stop: int, values: Floats, out: Bools) -> None
         out[row] = n_finite == values.shape[1]
 
 
-def _describe_invalid_rows(surface: Surface, kinds: dict[str, Kind], rows: Ints | None, valid: dict[str, Bools]) -> str:
-    invalid = ~np.logical_and.reduce(list(valid.values()))
-    used = surface.used if rows is None else surface.used[rows]
+def _describe_invalid_rows(surface: Surface, kinds: dict[str, Kind], entries: dict[str, Entry]) -> str:
+    invalid = ~np.logical_and.reduce([entry.valid for entry in entries.values()])
+    used = next(iter(entries.values())).used
     unused = "points with a NaN or infinite coordinate" if surface.is_cloud else "unused vertices, in no proper face"
     causes = {unused: invalid & ~used}
     for name, kind in kinds.items():
-        causes[f"without {name}, as {getattr(kind, 'failure', BuiltinKind.failure)}"] = used & ~valid[name]
+        causes[f"without {name}, as {getattr(kind, 'failure', BuiltinKind.failure)}"] = used & ~entries[name].valid
     listed = "; ".join(f"{np.count_nonzero(hit)} {cause}" for cause, hit in causes.items() if hit.any())
     return f"{np.count_nonzero(invalid)} of {len(invalid)} rows are invalid and hold zeros (see .valid): {listed}"

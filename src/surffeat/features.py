@@ -1,10 +1,23 @@
-"""`Features`: the result of `compute_features`."""
+"""`Features`: the result of `compute_features`, and its own file format."""
 
+import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, BinaryIO
 
 import numpy as np
 
-from surffeat._types import Bools, Floats
+from surffeat import export
+from surffeat._files import PathLike, distinct, read_npz, replacing, write_npz
+from surffeat._types import Bools, Floats, Ints
+from surffeat.errors import SurfaceError
+from surffeat.io import as_surface
+from surffeat.surface import Surface
+
+FORMATS = ("npz", "ply", "vtp", "csv")
+_FORMAT, _VERSION = "surffeat features", 1
+_AT = "__at__"
 
 
 class Features(Mapping[str, Floats]):
@@ -12,12 +25,16 @@ class Features(Mapping[str, Floats]):
 
     Attributes:
         valid: (n,) False where some kind could not be computed. That kind's row holds zeros.
+        at: (n,) each row's vertex, if only some were asked for; else None.
     """
 
-    def __init__(self, arrays: Mapping[str, Floats], columns: Mapping[str, Sequence[str]], valid: Bools) -> None:
+    def __init__(
+        self, arrays: Mapping[str, Floats], columns: Mapping[str, Sequence[str]], valid: Bools, at: Ints | None = None
+    ) -> None:
         self._arrays = dict(arrays)
         self._columns = {name: list(columns[name]) for name in arrays}
         self.valid = valid
+        self.at = at
 
     @property
     def columns(self) -> list[str]:
@@ -31,6 +48,55 @@ class Features(Mapping[str, Floats]):
     def stack(self) -> Floats:
         """All kinds side by side, as one (n, all columns) array."""
         return np.concatenate(list(self._arrays.values()), axis=1)
+
+    def save(self, path: PathLike, mesh: Any = None) -> None:
+        """Write the file whole or not at all, in the format of its suffix: .npz, .csv, or with `mesh` .ply or .vtp."""
+        path = Path(path)
+        suffix = path.suffix.lower()[1:]
+        if suffix not in FORMATS:
+            raise ValueError(f"cannot save {path}: its name must end in one of .{', .'.join(FORMATS)}")
+        if isinstance(mesh, str | os.PathLike) and path.exists() and path.samefile(mesh):
+            raise ValueError(f"{path} is the mesh's own file: save under another name")
+        with replacing(path) as file:
+            self.write(file, suffix, mesh)
+
+    def write(self, file: BinaryIO, format: str, mesh: Any = None) -> None:
+        """Like `save`, to an open binary file. The format is "npz", "csv", "ply" or "vtp"."""
+        table = export.Table(self.columns, list(self._arrays.values()), self.valid)
+        if format == "npz":
+            self._write_npz(file)
+        elif format == "csv":
+            export.write_csv(file, table, self.at)
+        elif format not in FORMATS:
+            raise ValueError(f"format must be one of {', '.join(FORMATS)}, not {format!r}")
+        elif mesh is None:
+            raise ValueError(f"a .{format} file holds the surface too: call save(path, mesh)")
+        else:
+            surface = as_surface(mesh)
+            self.check_covers(surface)
+            (export.write_ply if format == "ply" else export.write_vtp)(file, table, surface)
+
+    @staticmethod
+    def load(path: PathLike) -> "Features":
+        """Read an .npz file that `save` or `surffeat compute` wrote."""
+        return load_features(path)
+
+    def check_covers(self, surface: Surface) -> None:
+        """Raise SurfaceError unless row i belongs to vertex i, for all the surface's vertices."""
+        if self.at is not None and not np.array_equal(self.at, np.arange(surface.n_vertices)):
+            raise SurfaceError("the features were computed with at=, and this needs a row for each vertex, in order")
+        if len(self.valid) != surface.n_vertices:
+            raise SurfaceError(f"the features have {len(self.valid)} rows, and the mesh {surface.n_vertices} vertices")
+
+    def _write_npz(self, file: BinaryIO) -> None:
+        # Members are file names to an unzip tool, and np.load takes "a.npy" to mean "a".
+        safe_names = (re.sub(r"[^\w .=+-]|\.(?=npy$)", "_", name) for name in self)
+        members = dict(zip(self, distinct(safe_names, taken=("valid", _AT)), strict=True))
+        arrays = {member: self[name] for name, member in members.items()}
+        extras = {"valid": self.valid} if self.at is None else {"valid": self.valid, _AT: self.at}
+        kinds = [{"name": name, "array": member, "columns": self._columns[name]} for name, member in members.items()]
+        metadata = {"format": _FORMAT, "version": _VERSION, "kinds": kinds, "has_at": self.at is not None}
+        write_npz(file, {**arrays, **extras}, metadata)
 
     def __getitem__(self, name: str) -> Floats:
         if name not in self._arrays:
@@ -54,3 +120,23 @@ class Features(Mapping[str, Floats]):
     def __repr__(self) -> str:
         kinds = ", ".join(f"{name}: {array.shape[1]}" for name, array in self._arrays.items())
         return f"Features({len(self.valid)} rows, {np.count_nonzero(self.valid)} valid; {kinds})"
+
+
+def load_features(path: PathLike) -> Features:
+    """Read an .npz file that `Features.save` or `surffeat compute` wrote. Nothing in it is unpickled."""
+    members, metadata = read_npz(Path(path))
+    if metadata.get("format") != _FORMAT:
+        raise SurfaceError(f"{path} does not hold saved features: its format is {metadata.get('format')!r}")
+    if metadata.get("version") != _VERSION:
+        raise SurfaceError(
+            f"{path} has format version {metadata.get('version')}, and this surffeat reads {_VERSION}: upgrade surffeat"
+        )
+    try:
+        arrays = {kind["name"]: members[kind["array"]] for kind in metadata["kinds"]}
+        columns = {kind["name"]: kind["columns"] for kind in metadata["kinds"]}
+        for name, array in arrays.items():
+            if array.shape != (len(members["valid"]), len(columns[name])):
+                raise SurfaceError(f"{path} is damaged: the shape of {name!r} does not fit its columns and `valid`")
+        return Features(arrays, columns, members["valid"], members[_AT] if metadata["has_at"] else None)
+    except (KeyError, TypeError) as error:
+        raise SurfaceError(f"{path} is damaged: an entry is missing or malformed ({error})") from error
