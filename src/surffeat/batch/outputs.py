@@ -1,0 +1,143 @@
+"""A folder of feature files, with a record of what each was made from."""
+
+import hashlib
+import json
+import os
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+from surffeat._files import PARTIAL_FILES, replacing
+from surffeat.cache import digest, kind_identity
+from surffeat.compute import Recipe
+from surffeat.errors import SurfaceError
+from surffeat.io import load
+from surffeat.kinds.base import Kind
+
+RECORDS = ".surffeat"
+_VERSION = 1
+
+
+class Job(NamedTuple):
+    """An input's absolute path, and its output's name inside the folder."""
+
+    source: Path
+    name: Path
+
+
+class Record(NamedTuple):
+    """What an output was made from, and how to recognise it."""
+
+    version: int
+    source: str
+    content: str
+    settings: str
+    size: int
+    modified: int
+    checksum: int
+
+
+class Report(NamedTuple):
+    """Whether the output had to be computed, and what to say about its invalid rows."""
+
+    was_computed: bool
+    complaint: str = ""
+
+
+class Outputs:
+    """Writes one file per input, with built-in kinds. Any process that sees the folder can do so."""
+
+    def __init__(self, folder: Path, recipe: Recipe, format: str, force: bool = False) -> None:
+        self.folder, self.recipe, self.format, self.force = folder.absolute(), recipe, format, force
+
+    def is_current(self, job: Job) -> bool:
+        """Whether the output is whole, and was made from this content, with these options and this code."""
+        record = None if self.force else self.record_of(job.name)
+        return record is not None and record.settings == self._settings() and record.content == _content(job.source)
+
+    def update(self, job: Job, n_threads: int) -> Report:
+        """Compute and write the output, unless it is current."""
+        if self.is_current(job):
+            return Report(False)
+        content = _content(job.source)  # before loading: if the file changes meanwhile, the next run sees that
+        self._check_owner(job, content)
+        surface = load(job.source)
+        features, complaint = self.recipe.apply(surface, n_threads)
+        with replacing(self.folder / job.name) as file:
+            features.write(file, self.format, surface)
+            file.flush()
+            status = os.fstat(file.fileno())
+            origin = (str(job.source), content, self._settings())
+            record = Record(_VERSION, *origin, status.st_size, status.st_mtime_ns, _checksum(file))
+            with replacing(self._record_path(job.name)) as note:  # first, so that no output is ever without one
+                note.write(json.dumps(record._asdict()).encode())
+        return Report(True, complaint)
+
+    def record_of(self, name: Path) -> Record | None:
+        """The output's record, or None if either is missing or damaged, or if the file is someone else's."""
+        try:
+            record = Record(**json.loads(self._record_path(name).read_bytes()))
+            status = (self.folder / name).stat()
+            if record.version != _VERSION or status.st_size != record.size:
+                return None
+            if status.st_mtime_ns == record.modified:
+                return record
+            with (self.folder / name).open("rb") as file:
+                return record if _checksum(file) == record.checksum else None
+        except (OSError, ValueError, TypeError):
+            return None
+
+    @contextmanager
+    def tidied(self, jobs: list[Job]) -> Iterator[None]:
+        """Delete what a killed run left half written: files that nobody touched while the block ran."""
+        folders = {self.folder / RECORDS} | {self.folder / job.name.parent for job in jobs}
+        found = {}
+        for path in (path for folder in folders for path in folder.glob(PARTIAL_FILES)):
+            with suppress(OSError):
+                found[path] = path.stat().st_mtime_ns
+        yield
+        for path, modified in found.items():
+            with suppress(OSError):
+                if path.stat().st_mtime_ns == modified:
+                    path.unlink()
+
+    def _check_owner(self, job: Job, content: str) -> None:
+        record = self.record_of(job.name)
+        if self.force or record is None or record.content == content:
+            return
+        if (owner := Path(record.source)).exists() and not owner.samefile(job.source):
+            raise FileExistsError(
+                f"{self.folder / job.name} holds the features of {owner}: choose another --out, or pass --force"
+            )
+
+    def _settings(self) -> str:
+        return _settings(tuple(self.recipe.kinds.items()), self.recipe.normalize, self.recipe.dtype.name, self.format)
+
+    def _record_path(self, name: Path) -> Path:
+        return self.folder / RECORDS / f"{hashlib.sha256(os.fsencode(name.as_posix())).hexdigest()[:32]}.json"
+
+
+@cache
+def _settings(kinds: tuple[tuple[str, Kind], ...], *options: str | None) -> str:
+    identities = {name: kind_identity(kind) for name, kind in kinds}
+    if None in identities.values():
+        raise TypeError("only kinds that can be cached can be written to a folder of outputs")
+    return digest(identities, options)
+
+
+def _content(source: Path) -> str:
+    if source.exists() and not source.is_file():  # opening a pipe would wait for ever
+        raise SurfaceError(f"{source}: this is not a regular file")
+    with source.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _checksum(file: BinaryIO) -> int:
+    file.seek(0)
+    checksum = 0
+    while block := file.read(2**16):
+        checksum = zlib.crc32(block, checksum)
+    return checksum
