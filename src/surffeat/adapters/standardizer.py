@@ -55,7 +55,9 @@ def _spread(column: np.ndarray, median: float) -> float:
     """The standard deviation, if the column is normal. Ties with the median, such as empty bins, do not count."""
     deviations = np.abs(column - median)
     deviations = deviations[deviations > 1e-6 * abs(median)]  # below that, it is float32's rounding
-    return float(np.quantile(deviations, 0.9)) / _NORMAL_90TH_DEVIATION if len(deviations) else abs(float(median)) or 1.0
+    return (
+        float(np.quantile(deviations, 0.9)) / _NORMAL_90TH_DEVIATION if len(deviations) else abs(float(median)) or 1.0
+    )
 
 
 def _valid_rows(shape: Any) -> np.ndarray:

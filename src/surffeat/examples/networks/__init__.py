@@ -1,6 +1,6 @@
 """DiffusionNet, PointNet++ and DeltaNet, for classification and segmentation.
 
-Each has `geometry(inputs)`, which computes once what it needs of a shape, and `join(geometries)`, which makes a batch.
+Each has `geometry(inputs, segment)`, for what it needs of a shape, and `join(geometries)`, which makes a batch.
 `network(x, batch)` takes the shapes' features, concatenated, and returns logits per shape or per row of x.
 """
 

@@ -60,7 +60,8 @@ class DeltaNet(nn.Module):
             hidden = mlp(2 * embedding, 512, 256, slope=_SLOPE, dropout=dropout)
             self.head = nn.Sequential(hidden, nn.Linear(256, n_classes))
 
-    def geometry(self, inputs: PointInputs) -> Operators:
+    @staticmethod
+    def geometry(inputs: PointInputs, segment: bool) -> Operators:
         assert inputs.norm is not None, "DeltaNet takes the result of deltanet_inputs"
         calculus = tangent_calculus(inputs.pos.double().numpy(), inputs.norm.double().numpy())
         n, k = calculus.neighbors.shape
@@ -73,7 +74,8 @@ class DeltaNet(nn.Module):
             Groups.whole(n),
         )
 
-    def join(self, shapes: Sequence[Operators]) -> Operators:
+    @staticmethod
+    def join(shapes: Sequence[Operators]) -> Operators:
         return join_fields(shapes)
 
     def forward(self, x: Tensor, batch: Operators) -> Tensor:

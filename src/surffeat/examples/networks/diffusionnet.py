@@ -37,7 +37,8 @@ class DiffusionNet(nn.Module):
         self.blocks = nn.ModuleList(_Block(width, dropout) for _ in range(depth))
         self.last = nn.Linear(width, n_classes)
 
-    def geometry(self, inputs: DiffusionNetInputs) -> Operators:
+    @staticmethod
+    def geometry(inputs: DiffusionNetInputs, segment: bool) -> Operators:
         mass, n = inputs["mass"][:, None], len(inputs.valid)
         axes = inputs["gradX"].coalesce(), inputs["gradY"].coalesce()
         rows = np.concatenate([2 * part.indices()[0].numpy() + axis for axis, part in enumerate(axes)])
@@ -47,7 +48,8 @@ class DiffusionNet(nn.Module):
         evals, evecs = inputs["evals"][:, None], inputs["evecs"]
         return Operators(mass, evals, evecs, share / share.sum(), SparseMap.of(gradient), torch.arange(n))
 
-    def join(self, shapes: Sequence[Operators]) -> Operators:
+    @staticmethod
+    def join(shapes: Sequence[Operators]) -> Operators:
         mass, evals, evecs, share, gradients, rows = zip(*shapes, strict=True)
         longest = max(map(len, rows))
         return Operators(

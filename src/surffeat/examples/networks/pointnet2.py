@@ -51,27 +51,17 @@ class PointNet2(nn.Module):
         head = (2 * w, 2 * w, 2 * w) if segment else (16 * w, 8 * w, 4 * w)
         self.head = nn.Sequential(mlp(*head, dropout=dropout), nn.Linear(head[-1], n_classes))
 
-    def geometry(self, inputs: PointInputs) -> Hierarchy:
+    @staticmethod
+    def geometry(inputs: PointInputs, segment: bool) -> Hierarchy:
         points, levels = inputs.pos.double().numpy(), []
-        for share, radius in ((0.2 if self.segment else 0.5, 0.2), (0.25, 0.4)):
+        for share, radius in ((0.2 if segment else 0.5, 0.2), (0.25, 0.4)):
             centres = points[farthest_points(points, max(2, math.ceil(share * len(points))))]
-            levels.append(self._level(points, centres, _MOST_NEIGHBORS, radius))
+            levels.append(_level(points, centres, _MOST_NEIGHBORS, radius, segment))
             points = centres
-        return Hierarchy(levels[0], levels[1], self._level(points, np.zeros((1, 3)), len(points), np.inf))
+        return Hierarchy(levels[0], levels[1], _level(points, np.zeros((1, 3)), len(points), np.inf, segment))
 
-    def _level(self, points: Floats, centres: Floats, most: int, radius: float) -> Level:
-        _, nearest = KDTree(points).query(centres, range(1, most + 1), distance_upper_bound=radius)
-        found = nearest < len(points)
-        sizes, members = found.sum(axis=1), nearest[found]
-        edges = np.arange(len(members))
-        return Level(
-            SparseMap.of(csr_array((np.ones(len(edges)), (edges, members)), (len(edges), len(points)))),
-            torch.tensor(points[members] - centres.repeat(sizes, axis=0)).float(),
-            Groups.of(sizes, edges, len(edges)),
-            _interpolation(points, centres) if self.segment else None,
-        )
-
-    def join(self, shapes: Sequence[Hierarchy]) -> Hierarchy:
+    @staticmethod
+    def join(shapes: Sequence[Hierarchy]) -> Hierarchy:
         return join_fields(shapes)
 
     def forward(self, x: Tensor, batch: Hierarchy) -> Tensor:
@@ -83,6 +73,19 @@ class PointNet2(nn.Module):
             for up, level in zip(self.up, reversed(batch), strict=True):
                 x = up(x, skipped.pop(), level)
         return self.head(x)
+
+
+def _level(points: Floats, centres: Floats, most: int, radius: float, segment: bool) -> Level:
+    _, nearest = KDTree(points).query(centres, range(1, most + 1), distance_upper_bound=radius)
+    found = nearest < len(points)
+    sizes, members = found.sum(axis=1), nearest[found]
+    edges = np.arange(len(members))
+    return Level(
+        SparseMap.of(csr_array((np.ones(len(edges)), (edges, members)), (len(edges), len(points)))),
+        torch.tensor(points[members] - centres.repeat(sizes, axis=0)).float(),
+        Groups.of(sizes, edges, len(edges)),
+        _interpolation(points, centres) if segment else None,
+    )
 
 
 def _interpolation(points: Floats, centres: Floats) -> SparseMap:

@@ -1,0 +1,114 @@
+"""A model and the state of its training, in one npz file that holds only numbers and JSON."""
+
+import json
+import os
+from dataclasses import asdict, is_dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from surffeat._files import PathLike, read_npz, replacing, write_npz
+from surffeat.cache import digest
+from surffeat.examples.config import Config
+from surffeat.examples.model import Model
+from surffeat.examples.preparation import View
+from surffeat.kinds import BUILTIN_KINDS, Kinds, resolve_kinds
+from surffeat.kinds.base import Kind
+
+FILE_NAME = "checkpoint.npz"
+_FORMAT, _VERSION = "surffeat checkpoint", 1
+
+
+class Epoch(NamedTuple):
+    """A point of the learning curve. Accuracies are in percent."""
+
+    epoch: int
+    loss: float
+    training_accuracy: float
+    held_out_accuracy: float | None
+    seconds: float
+
+
+class Checkpoint(NamedTuple):
+    model: Model
+    curve: list[Epoch]
+    moments: dict[int, dict[str, Tensor]]  # Adam's state; empty once the run is over
+    data: str  # a digest of the training shapes and their labels
+
+
+def save_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
+    """Write the file whole or not at all."""
+    model, curve, moments, data = checkpoint
+    tensors = {f"model.{name}": value for name, value in model.state_dict().items()}
+    tensors |= {f"adam.{place}.{name}": value for place, state in moments.items() for name, value in state.items()}
+    record = {
+        "config": describe(model.config),
+        "view": model.view._asdict(),
+        "classes": model.classes.tolist(),
+        "columns": model.columns,
+        "trained_on": model.trained_on,
+        "curve": [epoch._asdict() for epoch in curve],
+        "data": data,
+    }
+    arrays = {name: value.numpy(force=True) for name, value in tensors.items()}
+    arrays["record"] = np.frombuffer(json.dumps(record).encode(), np.uint8)
+    with replacing(path) as file:
+        write_npz(file, arrays, {"format": _FORMAT, "version": _VERSION})
+
+
+def load_checkpoint(path: PathLike, features: Kinds | None = None) -> Checkpoint:
+    """Read a checkpoint, or the one in a run's folder. `features` supplies the kinds that are not built in."""
+    path = Path(path) / FILE_NAME if Path(path).is_dir() else Path(path)
+    arrays, metadata = read_npz(path)
+    if metadata.get("format") != _FORMAT:
+        raise ValueError(f"{path} is not a checkpoint: its format is {metadata.get('format')!r}")
+    if metadata.get("version") != _VERSION:
+        raise ValueError(
+            f"{path} has format version {metadata.get('version')}, and this surffeat reads {_VERSION}: upgrade surffeat"
+        )
+    own = {} if features is None else resolve_kinds(features)
+    try:
+        record = json.loads(arrays.pop("record").tobytes())
+        kinds = {name: _kind_from(kind, own.get(name), path) for name, kind in record["config"]["features"]}
+        config = Config(**record["config"] | {"features": kinds})
+        with torch.random.fork_rng(devices=[]):
+            model = Model(config, View(**record["view"]), record["classes"], record["columns"], record["trained_on"])
+        model.load_state_dict({name: torch.from_numpy(arrays.pop(f"model.{name}")) for name in model.state_dict()})
+        moments: dict[int, dict[str, Tensor]] = {}
+        for key, array in arrays.items():
+            _, place, name = key.split(".")
+            moments.setdefault(int(place), {})[name] = torch.from_numpy(array)
+        return Checkpoint(model.eval(), [Epoch(**epoch) for epoch in record["curve"]], moments, record["data"])
+    except (KeyError, TypeError, RuntimeError) as error:
+        raise ValueError(f"{path} is damaged: an entry is missing or malformed ({error})") from error
+
+
+def load_model(path: PathLike, features: Kinds | None = None) -> Model:
+    """The model in a checkpoint or a run's folder, on the CPU. `features` supplies the kinds that are not built in."""
+    return load_checkpoint(path, features).model
+
+
+def describe(config: Config) -> dict[str, Any]:
+    """The options as JSON values, without those that belong to one machine."""
+    options = {name: value for name, value in vars(config).items() if name not in ("device", "threads", "cache")}
+    options["data"] = None if config.data is None else os.fspath(Path(config.data).expanduser().absolute())
+    options["features"] = [(name, _describe_kind(kind)) for name, kind in resolve_kinds(config.features).items()]
+    return dict(json.loads(json.dumps(options)))
+
+
+def _describe_kind(kind: Any) -> dict[str, Any]:
+    if type(kind) is BUILTIN_KINDS.get(kind.name):
+        return {"kind": kind.name, "options": asdict(kind)}
+    return {"class": type(kind).__qualname__, "options": digest(repr(kind)) if is_dataclass(kind) else None}
+
+
+def _kind_from(description: dict[str, Any], own: Kind | None, path: Path) -> Kind:
+    if "kind" in description:
+        options = {name: tuple(v) if isinstance(v, list) else v for name, v in description["options"].items()}
+        return BUILTIN_KINDS[description["kind"]](**options)
+    if own is None or _describe_kind(own) != description:
+        raise ValueError(f"{path} was trained on your own kind {description['class']}: pass the same one in features=")
+    return own

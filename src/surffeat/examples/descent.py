@@ -1,0 +1,90 @@
+"""The epochs of a run. Each has its own seed, so a resumed run goes on as it would have."""
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import torch
+from scipy.spatial.transform import Rotation
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+
+from surffeat.adapters import IGNORED
+from surffeat.examples.config import Recipe
+from surffeat.examples.model import Model
+from surffeat.examples.preparation import Prepared
+from surffeat.examples.runtime import flushing_subnormals
+
+_WEIGHT_DECAY = 1e-4
+_SMOOTHING_OF_SHAPE_LABELS = 0.2
+_WARM_UP = 0.03
+_VECTOR_KINDS = ("xyz", "normals", "principal_directions")
+
+
+class Descent:
+    """Adam, over shuffled batches of the training shapes."""
+
+    def __init__(self, model: Model, shapes: Sequence[Prepared], labels: Sequence[np.ndarray]) -> None:
+        self.model, self.shapes = model, shapes
+        self.targets = [_targets(model, *pair) for pair in zip(shapes, labels, strict=True)]
+        # The remainder is spread over the batches, as batch norm fails on a last batch of one shape.
+        self.n_batches = max(1, len(shapes) // model.recipe.batch_size)
+        if not model.view.segment and model.view.network != "diffusionnet" and len(shapes) < 2 * self.n_batches:
+            raise ValueError(f"{model.view.network} needs batches of at least 2 shapes to classify them")
+        self.optimizer = torch.optim.Adam(model.parameters(), weight_decay=_WEIGHT_DECAY, fused=True)
+
+    def run_epoch(self, epoch: int, after_batch: Callable[[], object]) -> tuple[float, float]:
+        """Return the mean loss, and the accuracy in percent on the batches as they were met."""
+        model, rng = self.model.train(), np.random.default_rng([self.model.config.seed, epoch])
+        smoothing = 0.0 if model.view.segment else _SMOOTHING_OF_SHAPE_LABELS
+        totals = torch.zeros(3, device=model.device)
+        with (
+            torch.random.fork_rng(devices=[model.device] if model.device.type == "cuda" else []),
+            flushing_subnormals(),
+        ):
+            torch.manual_seed(rng.integers(2**63))
+            for step, batch in enumerate(np.array_split(rng.permutation(len(self.shapes)), self.n_batches)):
+                done = (epoch + (step + 0.5) / self.n_batches) / model.recipe.epochs
+                self.optimizer.param_groups[0]["lr"] = learning_rate(model.recipe, model.config.schedule, done)
+                shapes = [self.shapes[place] for place in batch]
+                targets = torch.cat([self.targets[place] for place in batch]).to(model.device)
+                logits = model(shapes, augmented(model, shapes, rng))
+                count = (targets != IGNORED).sum()
+                loss = cross_entropy(logits, targets, reduction="sum", label_smoothing=smoothing)
+                self.optimizer.zero_grad()
+                (loss / count.clamp(min=1)).backward()
+                self.optimizer.step()
+                totals += torch.stack([loss.detach(), (logits.argmax(1) == targets).sum(), count])
+                after_batch()
+        mean_loss, accuracy = (totals[:2] / totals[2]).tolist()
+        if not math.isfinite(mean_loss):
+            raise ValueError(f"the loss is not finite in epoch {epoch + 1}: try a lower learning rate")
+        return mean_loss, 100 * accuracy
+
+
+def learning_rate(recipe: Recipe, schedule: str, done: float) -> float:
+    """The rate once the share `done` of the run has passed."""
+    if schedule == "step":
+        return recipe.learning_rate * recipe.step_factor ** (done // recipe.step_share)
+    return recipe.learning_rate * min(done / _WARM_UP, (1 + math.cos(math.pi * done)) / 2)
+
+
+def augmented(model: Model, shapes: Sequence[Prepared], rng: np.random.Generator) -> list[Tensor]:
+    """The shapes' features. If the recipe rotates, those that are vectors get one random turn for each shape."""
+    vectors = [(name, kind) for name, kind in model.kinds.items() if kind.name in _VECTOR_KINDS]
+    names = {f"{name}_{column}" for name, kind in vectors for column in getattr(kind, "columns", ())}
+    places = [place for place, column in enumerate(model.columns) if column in names]
+    if not model.recipe.rotate or not places:
+        return [shape.x for shape in shapes]
+    features = [shape.x.clone() for shape in shapes]
+    for x, turn in zip(features, Rotation.random(len(shapes), rng=rng).as_matrix(), strict=True):
+        x[:, places] = (x[:, places].reshape(-1, 3) @ x.new_tensor(turn)).view(len(x), -1)
+    return features
+
+
+def _targets(model: Model, shape: Prepared, labels: np.ndarray) -> Tensor:
+    if not model.view.segment:
+        return torch.from_numpy(np.searchsorted(model.classes, labels))
+    labels = labels[shape.vertices]
+    known = shape.valid.numpy() & (labels != IGNORED)
+    return torch.from_numpy(np.where(known, np.searchsorted(model.classes, labels), IGNORED))
