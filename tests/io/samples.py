@@ -82,6 +82,7 @@ BINARY = {
     "binary.pcd": binary_pcd,
 }
 WRITERS = TEXT | BINARY
+SUFFIXES = ["obj", "off", "ply", "stl", "glb", "xyz", "pcd", "vtk", "vtp", "gii", "pial"]
 
 
 def assert_is_the_sample(surface, name, vertices=VERTICES, faces=FACES):

@@ -9,10 +9,9 @@ import surffeat as sf
 from surffeat.io import as_surface
 
 from . import samples
-from .samples import FACES, TEXT, VERTICES, WRITERS
+from .samples import FACES, SUFFIXES, TEXT, VERTICES, WRITERS
 
 INDEXED = ["a.obj", "a.off", "text.ply", "little.ply", "big.ply"]
-EXTENSIONS = ["obj", "off", "ply", "stl", "glb", "xyz", "pcd", "vtk", "vtp", "gii", "pial"]
 
 
 def changed(array, place, value):
@@ -21,7 +20,7 @@ def changed(array, place, value):
     return table
 
 
-@pytest.mark.parametrize("extension", EXTENSIONS)
+@pytest.mark.parametrize("extension", SUFFIXES)
 def test_an_empty_file_is_named_as_empty(read, extension):
     with pytest.raises(sf.SurfaceError, match=rf"a\.{extension}: the file is empty"):
         read(f"a.{extension}", b"")
@@ -67,6 +66,13 @@ def test_a_word_in_place_of_a_number_is_quoted_with_its_line(read, name, word, l
 
         with pytest.raises(sf.SurfaceError, match=f"{name}: line {line}: '{re.escape(word)}' is not a number"):
             read(name, clean.replace(number, word.encode()).replace(b"\n", line_end))
+
+
+@pytest.mark.parametrize("cell", ["#DIV/0!", "#N/A", "#NAME?"])
+@pytest.mark.parametrize("text", ["x,y,z\n{0},{0},{0}\n1,2,3\n", "1\t2\t3\n{0}\t5\t6\n"])
+def test_a_spreadsheets_error_cell_is_not_skipped_as_a_comment(read, text, cell):
+    with pytest.raises(sf.SurfaceError, match=f"line 2: '{re.escape(cell)}' is not a number"):
+        read("a.xyz", text.format(cell))
 
 
 def test_the_line_is_right_far_into_a_file(read):
@@ -180,6 +186,17 @@ def test_a_concave_polygon_past_the_limit_is_refused(read):
 def test_data_past_the_declared_counts_is_not_dropped_in_silence(read, name):
     with pytest.raises(sf.SurfaceError, match=r"the data goes on|bytes follow"):
         read(name, WRITERS[name]().replace(b" 20", b" 19", 1))
+
+
+@pytest.mark.parametrize("name", ["text.pcd", "binary.pcd"])
+def test_points_past_the_declared_count_are_not_dropped_in_silence(read, name):
+    with pytest.raises(sf.SurfaceError, match="the data goes on after the 11"):
+        read(name, WRITERS[name]().replace(b"POINTS 12", b"POINTS 11"))
+
+
+def test_a_pcd_size_that_is_no_number_is_refused(read):
+    with pytest.raises(sf.SurfaceError, match="by its header"):
+        read("a.pcd", samples.binary_pcd().replace(b"SIZE 4", b"SIZE 4,"))
 
 
 def test_paths_that_are_no_surface_file_say_so(tmp_path, read):

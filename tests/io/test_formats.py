@@ -164,7 +164,11 @@ def test_minus_zero_is_the_same_stl_position_as_zero(read):
         ("a.xyz", "", ""),
         ("a.xyz", "label x y z Nx Ny Nz\n", "7 "),
         ("a.off", "NOFF\n12 0 0\n", ""),
-        ("a.pcd", "FIELDS x y z normal_x normal_y normal_z\nSIZE 4 4 4 4 4 4\nTYPE F F F F F F\nPOINTS 12\nDATA ascii\n", ""),
+        (
+            "a.pcd",
+            "FIELDS x y z normal_x normal_y normal_z\nSIZE 4 4 4 4 4 4\nTYPE F F F F F F\nPOINTS 12\nDATA ascii\n",
+            "",
+        ),
         (
             "a.ply",
             "ply\nformat ascii 1.0\nelement vertex 12\n"

@@ -18,7 +18,9 @@ def write_trimesh(path):
 
 
 def write_pyvista(path):
-    pytest.importorskip("pyvista").PolyData.from_regular_faces(VERTICES, FACES).save(path, binary="text" not in path.name)
+    pytest.importorskip("pyvista").PolyData.from_regular_faces(VERTICES, FACES).save(
+        path, binary="text" not in path.name
+    )
 
 
 def write_open3d(path):
@@ -89,6 +91,24 @@ def test_a_word_in_a_vtk_file_is_refused(read, written, name):
 def test_a_lying_header_never_reaches_the_library(read, written, name, truth, lie):
     with pytest.raises(sf.SurfaceError, match="promises 200,000,000"):
         read(name, written(name).replace(truth, lie))
+
+
+def test_a_text_vtk_file_cut_among_its_points_never_gives_made_up_ones(read, written):
+    content = written("text.vtk")
+
+    for end in range(content.index(b"POINTS"), content.index(b"POLYGONS") - 20):
+        with pytest.raises(sf.SurfaceError):
+            read("a.vtk", content[:end])
+    assert_is_the_sample(read("a.vtk", content.rstrip()), "a.vtk")
+
+
+def test_a_vtk_grid_cut_before_its_cell_types_is_not_taken_for_a_cloud(read):
+    pytest.importorskip("pyvista")
+    text = "# vtk DataFile Version 3.0\nt\nASCII\nDATASET UNSTRUCTURED_GRID\nPOINTS 3 float\n0 0 0 1 0 0 0 1 0\n"
+
+    assert read("a.vtk", text + "CELLS 1 4\n3 0 1 2\nCELL_TYPES 1\n5\n").faces.tolist() == [[0, 1, 2]]
+    with pytest.raises(sf.SurfaceError, match="truncated"):
+        read("a.vtk", text + "CELLS 1 4\n3 0 1 2\n")
 
 
 def test_a_lying_glb_accessor_is_refused(read, written):

@@ -18,7 +18,8 @@ ORIGINALS = {name: write() for name, write in WRITERS.items()} | {
     "text strips.ply": samples.text_ply(VERTICES, [[0, 1, 2, 3, -1, 4, 5, 6]], element="tristrips"),
     "table.xyz": b"//X,Y,Z\n12\n" + samples.rows(VERTICES, separator=",").encode(),
 }
-WORDS = b"-1 0 0.5 255 4294967295 99999999999999999999 1e999 nan -inf \\ / # , ; \" list double int64 x f v \0 \xff".split()
+WORDS = b"-1 0 0.5 255 4294967295 99999999999999999999 1e999 nan -inf".split()
+WORDS += b'\\ / # , ; " list double int64 x f v \0 \xff'.split()
 
 
 def mutated(content, rng):

@@ -43,7 +43,7 @@ def test_trimesh_meshes_primitives_and_clouds_keep_their_rows():
 def test_a_scene_gives_each_placed_copy_and_mirrored_ones_still_face_outward(read, through_glb):
     scene = trimesh.Scene()
     scene.add_geometry(mesh := trimesh.Trimesh(VERTICES, FACES, process=False), geom_name="shape")
-    scene.graph.update("mirror", matrix=np.diag([-2.0, 1, 1, 1]), geometry="shape")
+    scene.graph.update("twin", matrix=np.diag([-2.0, 1, 1, 1]), geometry="shape")
 
     surface = read("a.glb", scene.export(file_type="glb")) if through_glb else as_surface(scene)
 

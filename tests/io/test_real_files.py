@@ -7,8 +7,10 @@ import pytest
 import surffeat as sf
 from surffeat.io import is_surface_file
 
+from .samples import SUFFIXES
 
-@pytest.mark.parametrize("suffix", "obj off ply stl glb xyz pcd vtk vtp gii pial".split())  # noqa: SIM905
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
 def test_files_of_real_tools_match_their_recorded_counts_and_vertices(data, suffix):
     expected = json.loads((data / "formats" / "expected.json").read_text())
     names = [name for name in expected if name.lower().endswith(f".{suffix}")]
@@ -18,9 +20,9 @@ def test_files_of_real_tools_match_their_recorded_counts_and_vertices(data, suff
 
         assert surface.n_vertices == wanted["n_vertices"], name
         assert (0 if surface.is_cloud else len(surface.faces)) == wanted["n_triangles"], name
-        ends = [wanted["first_vertex"], wanted["last_vertex"]]
-        # The record is rounded, and the absolute bound shows UTM coordinates that went through float32.
-        np.testing.assert_allclose(surface.vertices[[0, -1]], ends, rtol=0, atol=1e-5, err_msg=name)
+        for row, key in ((0, "first_vertex"), (-1, "last_vertex")):
+            if key in wanted:  # rounded, but UTM coordinates that went through float32 would be far outside this bound
+                np.testing.assert_allclose(surface.vertices[row], wanted[key], rtol=0, atol=1e-5, err_msg=name)
 
 
 def test_all_63_samples_are_recognised_by_name(data):

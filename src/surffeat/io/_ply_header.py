@@ -40,10 +40,10 @@ def read_header(data: bytes) -> tuple[list[Element], bool, int]:
     if not (end := _END.search(data)):
         raise SurfaceError('the file is truncated: its header has no "end_header" line')
     elements: list[Element] = []
-    order = ""
+    order, names = "", set()
 
     def dtype(name: str) -> np.dtype:
-        return np.dtype(_TYPES[name]).newbyteorder(order)
+        return np.dtype(order + np.dtype(_TYPES[name]).str[1:])
 
     for number, raw in enumerate(data[start : end.start()].splitlines(), 1):
         line = raw.decode(errors="replace")
@@ -51,8 +51,9 @@ def read_header(data: bytes) -> tuple[list[Element], bool, int]:
             case ["format", name, _] if name in _BYTE_ORDERS and not order:
                 order = _BYTE_ORDERS[name]
             case ["element", name, count] if order and re.fullmatch("[0-9]{1,18}", count):
-                if any(element.name == name for element in elements):
+                if name in names:
                     raise SurfaceError(f"line {number}: the header has a second element named {name!r}")
+                names.add(name)
                 elements.append(Element(name, int(count), []))
             case ["property", "list", count, item, name] if elements and count in _TYPES and item in _TYPES:
                 if dtype(count).kind == "f":

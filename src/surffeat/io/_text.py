@@ -60,7 +60,7 @@ class Lines:
         while cut := _UNCONTINUED_LINE_END.search(data, self._cuts[-1] + _CHUNK_BYTES):
             self._cuts.append(cut.end())
         self._cuts.append(len(data))
-        chunks = [(np.empty(0), np.empty(0))] * (len(self._cuts) - 1)
+        chunks: list[tuple[np.ndarray, np.ndarray]] = [(np.empty(0), np.empty(0))] * (len(self._cuts) - 1)
         in_chunks(self._scan_chunk, len(chunks), 1, chunks)
         self._first_rows = [0, *accumulate(lines.shape[1] for _, lines in chunks)]
         self.values = np.concatenate([values for values, _ in chunks])
@@ -100,7 +100,8 @@ class Lines:
 
     def require_numbers(self, n_lines: int) -> None:
         """Refuse anything but the `n_lines` lines of numbers that a header promised."""
-        if (wordy := (self.counts < 0) | (self.keywords != 0)).any():
+        whole = len(self) if len(self) >= n_lines else -1  # a short file may be cut inside its last number
+        if (wordy := (self.counts[:whole] < 0) | (self.keywords[:whole] != 0)).any():
             raise self.word_error(int(wordy.argmax()))
         if len(self) < n_lines:
             raise SurfaceError(

@@ -1,5 +1,6 @@
 """GIFTI, through nibabel."""
 
+import re
 import warnings
 from pathlib import Path
 
@@ -7,11 +8,15 @@ from surffeat._extras import require
 from surffeat.errors import SurfaceError
 from surffeat.io._library import reading
 from surffeat.surface.objects import Parts
+from surffeat.surface.validation import check_size
+
+_BEST_COMPRESSION = 1032  # of zlib
 
 
 def read(path: Path) -> Parts:
     """Read the point set and its triangles, in the coordinates that they are stored in."""
     gifti = require("nibabel.gifti", extra="nibabel", purpose="Reading GIFTI")
+    _check_counts(path.read_bytes())
     with reading("GIFTI"), warnings.catch_warnings(action="ignore", category=UserWarning):
         image = gifti.GiftiImage.from_file_map(gifti.GiftiImage.make_file_map({"image": str(path)}), mmap=False)
         points, triangles = (image.get_arrays_from_intent(intent) for intent in ("pointset", "triangle"))
@@ -23,3 +28,10 @@ def read(path: Path) -> Parts:
     if triangles and triangles[0].data is None:
         raise SurfaceError("the array of triangles has no data")
     return Parts(points[0].data, triangles[0].data if triangles else None)
+
+
+def _check_counts(data: bytes) -> None:
+    count = max(map(int, re.findall(rb'\sDim\d="(\d{1,99})"', data)), default=0)
+    if count > _BEST_COMPRESSION * len(data) and b"ExternalFileBinary" not in data:
+        raise SurfaceError(f"the file is truncated: an array promises {count:,} rows")
+    check_size(n_faces=count)

@@ -43,5 +43,7 @@ def _check_contents(header: dict[str, Any], n_bytes: int) -> None:
             check_size(n_vertices=positions["count"])
             if "sparse" in positions or "bufferView" not in positions or positions.get("normalized"):
                 raise SurfaceError(f"mesh {index} has sparse or quantised positions: export them as plain floats")
+            if "indices" in primitive and "bufferView" not in accessors[primitive["indices"]]:
+                raise SurfaceError(f"mesh {index} has faces without data")
             if primitive.get("mode") == _TRIANGLE_FAN:
                 raise SurfaceError(f"mesh {index} is a triangle fan: export it as triangles")

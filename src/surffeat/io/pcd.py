@@ -15,6 +15,7 @@ from surffeat.surface.validation import check_size
 
 _DATA_LINE = re.compile(rb"[\r\n][ \t]*DATA[ \t]+(ascii|binary|binary_compressed)[ \t]*(?:\r\n|\r|\n)", re.IGNORECASE)
 _POSITION, _NORMAL = ("x", "y", "z"), ("normal_x", "normal_y", "normal_z")
+_TYPES = {"f": "<f", "i": "<i", "u": "<u"}
 _LZF_BEST_RATIO = 88  # three bytes stand for at most 264
 
 
@@ -29,8 +30,8 @@ def read(path: Path) -> Parts:
     with reading("PCD, by its header"):
         names = header["fields"]
         counts = [int(count) for count in header.get("count", ["1"] * len(names))]
-        kinds = zip(header["type"], header["size"], counts, strict=True)
-        record = np.dtype([("", {"f": "<f", "i": "<i", "u": "<u"}[kind] + size, (n,)) for kind, size, n in kinds])
+        kinds = zip(header["type"], map(int, header["size"]), counts, strict=True)
+        record = np.dtype([("", _TYPES[kind] + str(size), (n,)) for kind, size, n in kinds])
         n_points = (
             int(header["points"][0]) if "points" in header else int(header["width"][0]) * int(header["height"][0])
         )
@@ -49,6 +50,8 @@ def read(path: Path) -> Parts:
     elif last[1].lower() == b"binary":
         if n_points * record.itemsize > len(data) - last.end():
             raise SurfaceError(f"the file is truncated: its header promises {n_points:,} points")
+        if data[last.end() + n_points * record.itemsize :].strip(b"\0\r\n"):  # PCL pads with zeros
+            raise SurfaceError(f"the data goes on after the {n_points:,} points that the header promises")
         records = np.frombuffer(data, record, n_points, last.end())
         table = np.column_stack([records[f"f{field}"][:, 0] for field in fields])
     else:

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from surffeat._extras import require
 from surffeat.errors import SurfaceError
@@ -14,6 +15,8 @@ from surffeat.surface.validation import check_size
 
 _LEGACY_COUNTS = re.compile(rb"\n(POINTS|POLYGONS|TRIANGLE_STRIPS|CELLS|LINES|VERTICES) +(\d{1,99}) *(\d{0,99})", re.I)
 _XML_COUNTS = re.compile(rb'NumberOf(Points|Polys|Strips|Lines|Verts)="(\d{1,99}) *()"')
+_SAYS_ASCII = re.compile(rb"\n\s*ASCII\s", re.I)
+_DECLARES_CELLS = re.compile(rb"\nCELLS +\d+ +[1-9]", re.I)
 _BEST_COMPRESSION = 10_000  # items per byte
 _messages_lock = threading.Lock()
 
@@ -24,13 +27,20 @@ def read(path: Path) -> Parts:
     from vtkmodules.vtkIOLegacy import vtkDataSetReader
     from vtkmodules.vtkIOXML import vtkXMLPolyDataReader
 
-    is_xml = path.suffix.lower() == ".vtp"
-    _check_counts(path.read_bytes(), is_xml)
-    reader = vtkXMLPolyDataReader() if is_xml else vtkDataSetReader()
+    is_xml, data = path.suffix.lower() == ".vtp", path.read_bytes()
+    _check_counts(data, is_xml)
+    reader: Any = vtkXMLPolyDataReader() if is_xml else vtkDataSetReader()
     reader.SetFileName(str(path))
     with reading("VTK"), _messages_as_errors():
+        if not is_xml and not data[-1:].isspace() and _SAYS_ASCII.search(data, 0, 1000):
+            # If text ends inside a number, VTK leaves the rest of that array uninitialised and says nothing.
+            reader.SetBinaryInputString(data + b"\n", len(data) + 1)
+            reader.ReadFromInputStringOn()
         reader.Update()
-        return pyvista_parts(pyvista.wrap(reader.GetOutput()))
+        mesh = pyvista.wrap(reader.GetOutput())
+        if not mesh.n_cells and _DECLARES_CELLS.search(data):
+            raise SurfaceError("the file is truncated: it has CELLS and no CELL_TYPES")
+        return pyvista_parts(mesh)
 
 
 def _check_counts(data: bytes, is_xml: bool) -> None:

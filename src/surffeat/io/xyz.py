@@ -11,7 +11,9 @@ from surffeat.errors import SurfaceError
 from surffeat.io._text import not_a_number, text_start
 from surffeat.surface.objects import Parts
 
-_NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf(inity)?)", re.IGNORECASE | re.ASCII)
+_NUMBER = re.compile(r"[-+]?((\d++\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf(inity)?)", re.IGNORECASE | re.ASCII)
+_ERROR_CELL = re.compile(r"#(?:N/[AD]|NV|[A-Z/0]+[!?])(?![^\s,;])")  # a spreadsheet's #N/A or #DIV/0!
+_COMMENT = re.compile(rf"(?<!\d\.)(?!{_ERROR_CELL.pattern})#")  # nor does 1.#INF hold one
 _NORMAL_NAMES = (("nx", "ny", "nz"), ("normalx", "normaly", "normalz"))
 
 
@@ -44,20 +46,23 @@ def read(path: Path) -> Parts:
 
 def _content(line: str) -> str:
     """The line without its comment, its quotes and the empty cells that spreadsheets leave at the end."""
-    line = line.partition("#")[0].replace('"', "").strip().rstrip(",; \t\x1a")
+    line = line.replace('"', "")
+    if "#" in line:
+        line = _COMMENT.split(line, maxsplit=1)[0]
+    line = line.strip().rstrip(",; \t\x1a")
     return "" if line.startswith("//") else line
 
 
 def _is_point(line: str) -> bool:
     """Whether a line is data, if perhaps damaged, and not a title or a header."""
     words = re.findall(r"[^\s,;]+", _content(line))
-    n_numeric = sum(bool(_NUMBER.match(word.lstrip("'\N{MINUS SIGN}"))) for word in words)
+    n_numeric = sum(bool(_NUMBER.match(word.lstrip("'\N{MINUS SIGN}")) or _ERROR_CELL.match(word)) for word in words)
     return n_numeric >= 3 or n_numeric > max(len(words) / 2, 1)
 
 
 def _column_names(header: list[str], separator: str | None, width: int) -> list[str]:
     for number, line in reversed(list(enumerate(header, 1))):
-        line = re.sub(r"\(.*?\)|\[.*?\]", "", line.lower().strip().lstrip("#/"))  # units
+        line = re.sub(r"\([^()]*\)|\[[^\[\]]*\]", "", line.lower().strip().lstrip("#/"))  # units
         cells = _content(line).split(separator if separator and separator in line else None)
         names = [re.sub("[^a-z]", "", cell) for cell in cells]
         if {"x", "y", "z"} <= set(names):
@@ -83,7 +88,7 @@ def _table(lines: list[str], first: int, separator: str | None, width: int, colu
                 yield line
 
     try:
-        return np.loadtxt(rows(), delimiter=separator, usecols=columns, ndmin=2)
+        return np.loadtxt(rows(), delimiter=separator, comments=None, usecols=columns, ndmin=2)
     except SurfaceError:
         raise
     except ValueError:

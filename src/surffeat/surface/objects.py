@@ -40,8 +40,9 @@ def parts_of(mesh: Any) -> Parts | None:
 
 
 def scene_parts(scene: Any) -> Parts:
-    """Every placed copy of the scene's meshes and clouds, in the order of `scene.geometry`."""
-    vertices, faces, n_vertices = [np.empty((0, 3))], [np.empty((0, 3), np.int64)], 0
+    """Every placed copy of the scene's meshes and clouds, in the order of `scene.geometry`, then of node names."""
+    vertices, n_vertices = [np.empty((0, 3))], 0
+    faces: list[Ints] = [np.empty((0, 3), np.int64)]
     nodes = scene.graph.geometry_nodes
     shapes = [(parts, nodes.get(name, ())) for name, shape in scene.geometry.items() if (parts := parts_of(shape))]
     check_size(
@@ -50,7 +51,7 @@ def scene_parts(scene: Any) -> Parts:
     )
     for parts, copies in shapes:
         own_faces = None if parts.triangles is None else checked_faces(parts.triangles, len(parts.vertices))
-        for node in copies:
+        for node in sorted(copies, key=str):
             matrix = scene.graph[node][0]
             vertices.append(parts.vertices @ matrix[:3, :3].T + matrix[:3, 3])
             if own_faces is not None:
@@ -105,7 +106,7 @@ def pyvista_parts(mesh: Any) -> Parts:
 
 
 def _vtk_cells(cells: Any) -> Cells:
-    counts = np.diff(np.array(cells.GetOffsetsArray(), np.int64))
+    counts: np.ndarray = np.diff(np.array(cells.GetOffsetsArray(), np.int64))
     corners = np.array(cells.GetConnectivityArray(), np.int64)
     if (counts < 0).any() or counts.sum() != len(corners):
         raise SurfaceError("the cells' offsets do not match their list of vertex indices")
