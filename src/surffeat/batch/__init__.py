@@ -13,7 +13,7 @@ from numpy.typing import DTypeLike
 
 from surffeat._files import PathLike
 from surffeat.batch.calls import Outcome, attempt, send_by_value
-from surffeat.batch.stream import count_workers, stream, with_progress
+from surffeat.batch.streaming import count_workers, stream, with_progress
 from surffeat.batch.walk import surface_files
 from surffeat.compute import Recipe
 from surffeat.errors import InvalidRowsWarning

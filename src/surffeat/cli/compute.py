@@ -13,7 +13,7 @@ from surffeat._extras import require
 from surffeat.batch.calls import Outcome, attempt
 from surffeat.batch.outputs import Job, Outputs, Report
 from surffeat.batch.plan import plan
-from surffeat.batch.stream import count_workers, stream, with_progress
+from surffeat.batch.streaming import count_workers, stream, with_progress
 from surffeat.cli.options import FOLDER, KINDS_EPILOG, cause, kinds_option, normalize_option, say
 from surffeat.compute import Recipe
 from surffeat.features import FORMATS

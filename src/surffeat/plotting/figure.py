@@ -78,7 +78,8 @@ def _robust_limits(values: Floats) -> tuple[float, float]:
     if not values.any():
         return -1, 1
     low, high = np.percentile(values, [2, 98])
-    if high - low <= 1e-6 * np.ptp(values):  # all but a few are the same, as with the corners of a box
+    rounding = max(1e-6 * abs(high), 1e-12 * np.ptp(values))
+    if high - low <= rounding:  # all but a few are the same, as with the corners of a box
         low, high = values.min(), values.max()
     if high - low <= 1e-6 * abs(high):
         return low - 0.1 * abs(low), high + 0.1 * abs(high)

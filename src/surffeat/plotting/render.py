@@ -68,7 +68,7 @@ def _in_pixels(points: Floats, view: tuple[float, float], up: str | None, size: 
     camera[forward] *= -1 if up == "z" else 1  # keeps the axes right-handed
     seen = camera.T @ (points - points[0]).T
     low, high = seen.min(axis=1), seen.max(axis=1)
-    return (seen.T - (low + high) / 2) / ((high - low)[:2].max() or 1) * (0.94 * size) + (size - 1) / 2
+    return (seen.T - (low + high) / 2) / ((high - low)[:2].max() or 1) * (0.9 * size) + (size - 1) / 2
 
 
 def _point_radius(points: Floats, size: int) -> float:
@@ -77,7 +77,7 @@ def _point_radius(points: Floats, size: int) -> float:
 
     sample = points[np.random.default_rng(0).permutation(len(points))[:_SPACING_SAMPLE]]
     spacing = np.median(KDTree(sample).query(sample[:1000], [7])[0]) * (len(sample) / len(points)) ** 0.5
-    return float(np.clip(spacing, 1, 0.025 * size))
+    return float(np.clip(spacing, 1, 0.05 * size))
 
 
 def _lit(normals: Floats) -> Floats:
