@@ -8,14 +8,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 from surffeat._files import PARTIAL_FILES, replacing
 from surffeat.cache import digest, kind_identity
 from surffeat.compute import Recipe
 from surffeat.errors import SurfaceError
 from surffeat.io import load
-from surffeat.kinds.base import Kind
 
 RECORDS = ".surffeat"
 _VERSION = 1
@@ -121,7 +120,7 @@ class Outputs:
 
 
 @cache
-def _settings(kinds: tuple[tuple[str, Kind], ...], *options: str | None) -> str:
+def _settings(kinds: Any, *options: str | None) -> str:
     identities = {name: kind_identity(kind) for name, kind in kinds}
     if None in identities.values():
         raise TypeError("only kinds that can be cached can be written to a folder of outputs")

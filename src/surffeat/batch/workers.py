@@ -63,8 +63,8 @@ class Workers(Executor):
             with self._lock:
                 self._processes.remove(process)
             code = _reap(process)
-            how = f"was killed by signal {-code}" if code < 0 else f"ended with exit code {code}"
-            raise WorkerDiedError(f"its worker process {how}; it may have run out of memory") from None
+            how = f"was killed by signal {-code}, perhaps for lack of memory" if code < 0 else f"exited with {code}"
+            raise WorkerDiedError(f"its worker process {how}") from None
 
     def _process(self) -> Any:
         with self._lock:

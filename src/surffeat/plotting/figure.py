@@ -103,6 +103,7 @@ def _palette(labels: Ints, present: Ints, cmap: Any) -> Floats:
         return colormap(labels % colormap.N if is_palette else Normalize(present[0], present[-1])(labels))[:, :3]
     steps = np.outer(labels % 2**20, [0.618034, 0.414214, 0.732051]) % 1  # irrational, so that no colour comes twice
     colors = hsv_to_rgb(steps * [0.75, 0.55, 0.35] + [0, 0.4, 0.65])
+    colors[labels == -1] = 0.25  # the usual mark for "no label"
     is_small = (labels >= 0) & (labels < 20)
     colors[is_small] = colormaps["tab20"](labels[is_small] % 10 * 2 + labels[is_small] // 10)[:, :3]
     return colors

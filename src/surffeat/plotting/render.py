@@ -25,7 +25,7 @@ class Pixels(NamedTuple):
 def drawn_vertices(surface: Surface) -> Bools:
     """Flag a mesh's vertices that are in a face, or a cloud's finite points."""
     if surface.faces is None:
-        return np.isfinite(surface.vertices).all(axis=1)
+        return np.asarray(np.isfinite(surface.vertices).all(axis=1))
     return np.bincount(surface.faces.ravel(), minlength=surface.n_vertices) > 0
 
 
