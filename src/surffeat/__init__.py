@@ -1,26 +1,59 @@
 """Per-vertex features of meshes and point clouds: curvature, HKS, SHOT and their relatives."""
 
+from surffeat import shapes
 from surffeat.batch import BatchItem, compute_batch
 from surffeat.compute import compute_features
 from surffeat.errors import InvalidRowsWarning, SurfaceError
 from surffeat.features import Features, load_features
 from surffeat.io import load
+from surffeat.kinds.angle_defect import AngleDefect
 from surffeat.kinds.base import Kind
-from surffeat.kinds.coordinates import XYZ
+from surffeat.kinds.coordinates import XYZ, Normals
+from surffeat.kinds.curvature import (
+    Curvature,
+    Curvedness,
+    GaussianCurvature,
+    MeanCurvature,
+    PrincipalDirections,
+    ShapeIndex,
+)
+from surffeat.kinds.fpfh import FPFH
+from surffeat.kinds.shot import SHOT, SHOT16, SHOT64
+from surffeat.kinds.spectral import HKS, SIHKS, WKS
+from surffeat.operators import eigenbasis, gradient, laplacian
 from surffeat.plotting import plot
 from surffeat.surface import Surface
 
 __all__ = [
+    "FPFH",
+    "HKS",
+    "SHOT",
+    "SHOT16",
+    "SHOT64",
+    "SIHKS",
+    "WKS",
     "XYZ",
+    "AngleDefect",
     "BatchItem",
+    "Curvature",
+    "Curvedness",
     "Features",
+    "GaussianCurvature",
     "InvalidRowsWarning",
     "Kind",
+    "MeanCurvature",
+    "Normals",
+    "PrincipalDirections",
+    "ShapeIndex",
     "Surface",
     "SurfaceError",
     "compute_batch",
     "compute_features",
+    "eigenbasis",
+    "gradient",
+    "laplacian",
     "load",
     "load_features",
     "plot",
+    "shapes",
 ]

@@ -6,14 +6,23 @@ mask, which takes `& | ^`. They are plain LLVM vectors, so they run on any proce
 An index is a number or a tuple, in a C-contiguous array; omitted last indices are 0. Nothing is bounds-checked.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+
+def aligned_empty(shape: tuple[int, ...], dtype: Any) -> Any:
+    """Like `np.empty`, but starting on a cache line, so that no load straddles two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    raw = np.empty(size + 64, np.uint8)
+    return raw[-raw.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
 
 
 class Lanes(types.Type):
@@ -90,7 +99,14 @@ def _of_width(width: int) -> tuple[Any, Any, Any]:
 
 load4, repeat4, mask_of_bits4 = _of_width(4)
 load8, repeat8, _ = _of_width(8)
-load16, repeat16, _ = _of_width(16)
+load16, repeat16, mask_of_bits16 = _of_width(16)
+
+
+@_operation(lambda array, index: array.dtype)
+def peek(context: Any, builder: Any, signature: Any, array: Any, index: Any) -> Any:
+    """One number, without the test for a negative index that `array[index]` costs."""
+    pointer = _pointer(context, builder, signature, array, index, Lanes(signature.return_type, 1))
+    return builder.load(builder.bitcast(pointer, context.get_value_type(signature.return_type).as_pointer()))
 
 
 @_operation(lambda array, index, lanes: types.none)

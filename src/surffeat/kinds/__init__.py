@@ -14,6 +14,9 @@ from surffeat.kinds.curvature import (
     PrincipalDirections,
     ShapeIndex,
 )
+from surffeat.kinds.fpfh import FPFH
+from surffeat.kinds.shot import SHOT, SHOT16, SHOT64
+from surffeat.kinds.spectral import HKS, SIHKS, WKS
 
 Kinds: TypeAlias = str | Kind | Iterable[str | Kind] | Mapping[str, str | Kind]
 
@@ -25,6 +28,13 @@ _BUILTIN: tuple[type[BuiltinKind], ...] = (
     Curvedness,
     PrincipalDirections,
     AngleDefect,
+    HKS,
+    SIHKS,
+    WKS,
+    SHOT,
+    SHOT64,
+    SHOT16,
+    FPFH,
     XYZ,
     Normals,
 )

@@ -1,0 +1,72 @@
+"""Finding the points in a ball, 8 at a time: a tree of boxes over points that are sorted along a space-filling curve."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from surffeat._jit import step
+from surffeat._lanes import aligned_empty, bits_of, load8, where
+from surffeat._types import Floats, Ints
+from surffeat._vectors import Vector, dot
+
+_FAR = 1e100  # where the padding lies
+
+
+class BoxTree(NamedTuple):
+    """Node i of one level holds items 8i to 8i + 7 of the next. The last level's items are leaves."""
+
+    leaves: Floats  # (leaves, 3, 8) the points' coordinates
+    boxes: Floats  # (nodes, 6, 8) the low and high corners of each node's items
+    level_starts: Ints
+
+
+def in_eights(rows: Floats, fill: float, dtype: type = np.float64) -> Floats:
+    """Rearrange (n, c) values as (n / 8, c, 8), padded with `fill`."""
+    n_whole, n_left = divmod(len(rows), 8)
+    groups = aligned_empty((n_whole + (n_left > 0), rows.shape[1], 8), dtype)
+    groups[:n_whole] = rows[: 8 * n_whole].reshape(n_whole, 8, rows.shape[1]).transpose(0, 2, 1)
+    groups[n_whole:] = fill
+    groups[n_whole:, :, :n_left] = rows[8 * n_whole :].T
+    return groups
+
+
+def box_tree(points: Floats) -> BoxTree:
+    low = high = points
+    levels: list[Floats] = []
+    while not levels or len(levels[0]) > 1:
+        low, high = _reduce_eights(np.minimum, low), _reduce_eights(np.maximum, high)
+        levels.insert(0, in_eights(np.hstack([low, high]), _FAR))
+    return BoxTree(in_eights(points, _FAR), np.concatenate(levels), np.cumsum([0, *map(len, levels)]))
+
+
+def _reduce_eights(function: np.ufunc, rows: Floats) -> Floats:
+    reduced = rows[::8].copy()
+    for first in range(1, 8):
+        others = rows[first::8]
+        function(reduced[: len(others)], others, out=reduced[: len(others)])
+    return reduced
+
+
+@step
+def _gap(boxes: Floats, node: int, axis: int, coordinate: float) -> Floats:
+    below, above = load8(boxes, (node, axis)) - coordinate, coordinate - load8(boxes, (node, axis + 3))
+    gap = where(below > above, below, above)
+    return where(gap > 0, gap, 0)
+
+
+@step
+def leaves_near(tree: BoxTree, centre: Vector, radius: float, found: Ints) -> int:
+    """List in `found[0]` the leaves whose boxes reach into the ball, and count them. `found` is (2, leaves + 8)."""
+    count, side = 1, (len(tree.level_starts) - 1) % 2
+    found[side, 0] = 0
+    for level in range(len(tree.level_starts) - 1):
+        parents, children, count = found[side, :count], found[1 - side], 0
+        for i in range(len(parents)):
+            node, boxes = tree.level_starts[level] + parents[i], tree.boxes
+            gaps = _gap(boxes, node, 0, centre[0]), _gap(boxes, node, 1, centre[1]), _gap(boxes, node, 2, centre[2])
+            hits = bits_of(dot(gaps, gaps) <= radius * radius)
+            for lane in range(8):
+                children[np.uint64(count)] = parents[i] * 8 + lane
+                count += hits >> lane & 1
+        side = 1 - side
+    return count

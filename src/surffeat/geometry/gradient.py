@@ -1,0 +1,56 @@
+"""The least-squares gradient at each vertex, in its tangent frame."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from surffeat._jit import kernel
+from surffeat._parallel import in_chunks
+from surffeat._types import Floats
+from surffeat._vectors import dot, minus, row, set_row, tangents
+from surffeat.geometry.nearest import nearest
+from surffeat.geometry.normals import geometric_normals
+from surffeat.surface.adjacency import Neighbors
+from surffeat.surface.clean import Clean, remembered
+
+_CLOUD_NEIGHBORS = 30
+
+
+class Gradient(NamedTuple):
+    """At v it is the sum over the neighbours w of `weights * (f[w] - f[v])`. It is zero where v has no normal."""
+
+    neighbors: Neighbors
+    weights: Floats  # (len(neighbors.indices), 2)
+    frames: Floats  # (k, 3, 3) the rows are x, y and the normal
+
+
+@remembered
+def gradient(clean: Clean) -> Gradient:
+    n = len(clean.points)
+    neighbors = nearest(clean, np.arange(n), _CLOUD_NEIGHBORS)[0] if clean.mesh is None else clean.mesh.ring
+    result = Gradient(neighbors, np.zeros((len(neighbors.indices), 2)), np.zeros((n, 3, 3)))
+    in_chunks(_fit_gradients, n, 16384, clean.points, geometric_normals(clean), result)
+    return result
+
+
+@kernel
+def _fit_gradients(start: int, stop: int, points: Floats, normals: Floats, out: Gradient) -> None:
+    (offsets, indices), weights, frames = out
+    for v in range(start, stop):
+        if np.isnan(normals[v, 0]):
+            continue
+        x_axis, y_axis = tangents(row(normals, v))
+        set_row(frames[v], 0, x_axis)
+        set_row(frames[v], 1, y_axis)
+        set_row(frames[v], 2, row(normals, v))
+        xx = xy = yy = 0.0
+        for i in range(offsets[v], offsets[v + 1]):
+            edge = minus(row(points, indices[i]), row(points, v))
+            x, y = dot(edge, x_axis), dot(edge, y_axis)
+            weights[i, 0], weights[i, 1] = x, y
+            xx, xy, yy = xx + x * x, xy + x * y, yy + y * y
+        ridge = 1e-9 * (xx + yy) + 1e-150  # for neighbours on one line
+        xx, yy = xx + ridge, yy + ridge
+        for i in range(offsets[v], offsets[v + 1]):
+            x, y = weights[i, 0] / (xx * yy - xy * xy), weights[i, 1] / (xx * yy - xy * xy)
+            weights[i, 0], weights[i, 1] = yy * x - xy * y, xx * y - xy * x

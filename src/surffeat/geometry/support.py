@@ -1,0 +1,54 @@
+"""The default radius of a local descriptor."""
+
+from typing import Any
+
+import numpy as np
+
+from surffeat._jit import kernel
+from surffeat._parallel import in_chunks
+from surffeat._types import Floats
+from surffeat._vectors import dot, minus, row
+from surffeat.geometry.extent import bounding_ball
+from surffeat.geometry.faces import normals_and_areas
+from surffeat.geometry.nearest import kd_tree
+from surffeat.geometry.parts import is_speck, label_parts
+from surffeat.surface import Surface
+from surffeat.surface.adjacency import Neighbors
+from surffeat.surface.clean import Clean, remembered
+
+_FRACTION_OF_RADIUS = 0.1
+_FEWEST_EDGES = 3
+
+
+def support_radius(surface: Surface, radius: float | None) -> float:
+    """The caller's radius, or the default, in the units of `surface.clean`."""
+    return _default_radius(surface.clean) if radius is None else min(radius / surface.placement.unit, 1e50)
+
+
+@remembered
+def _default_radius(clean: Clean) -> float:
+    points, spacings = clean.points, np.zeros(len(clean.points))
+    if clean.mesh is None:
+        if len(points) > 1:
+            in_chunks(_mean_neighbor_distances, len(points), 8192, kd_tree(clean), spacings)
+    else:
+        in_chunks(_mean_edge_lengths, len(points), 32768, points, clean.mesh.ring, spacings)
+        part = label_parts(len(points), clean.mesh.faces)
+        if part.any():
+            counts = ~is_speck(np.bincount(part, normals_and_areas(clean)[1]))[part]
+            points, spacings = points[counts], spacings[counts]
+    return max(_FRACTION_OF_RADIUS * bounding_ball(points)[1], _FEWEST_EDGES * float(spacings.mean()), 1e-100)
+
+
+def _mean_neighbor_distances(start: int, stop: int, tree: Any, out: Floats) -> None:
+    out[start:stop] = tree.query(tree.data[start:stop], min(7, tree.n))[0][:, 1:].mean(axis=1)
+
+
+@kernel
+def _mean_edge_lengths(start: int, stop: int, points: Floats, ring: Neighbors, out: Floats) -> None:
+    for v in range(start, stop):
+        length = 0.0
+        for i in range(ring.offsets[v], ring.offsets[v + 1]):
+            edge = minus(row(points, ring.indices[i]), row(points, v))
+            length += np.sqrt(dot(edge, edge))
+        out[v] = length / (ring.offsets[v + 1] - ring.offsets[v])

@@ -1,0 +1,99 @@
+"""SHOT descriptors at chosen vertices."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from surffeat._jit import kernel
+from surffeat._lanes import aligned_empty
+from surffeat._parallel import in_chunks, per_thread
+from surffeat._types import Floats, Ints
+from surffeat._vectors import dot, row
+from surffeat.geometry.balls import BoxTree, box_tree, in_eights, leaves_near
+from surffeat.geometry.normals import vertex_normals
+from surffeat.kinds.shot.frame import axis_signs, to_local, unsigned_axes
+from surffeat.kinds.shot.votes import BALLOTS_SHAPE, N_BINS, write_histogram
+from surffeat.surface.clean import Clean, remembered
+
+FEWEST_NEIGHBORS = 5
+
+
+class _Scratch(NamedTuple):
+    found: Ints
+    local: Floats
+    ballots: Ints
+    tally: Ints
+
+
+def describe(clean: Clean, vertices: Ints, radius: float, max_neighbors: int | None) -> Floats:
+    """(len(vertices), 352) float32 descriptors, NaN where there is none."""
+    support = _whole_support(clean)
+    if max_neighbors is not None:
+        n = len(clean.points)
+        stride = _describe(clean, support, np.linspace(0, n - 1, 64).astype(np.int32), radius)[1] / max_neighbors
+        if stride > 1:  # the points follow a space-filling curve, so a regular choice is an even one
+            support = _support(clean, np.arange(0, n - 0.5, stride).astype(int))
+    return _describe(clean, support, vertices, radius)[0]
+
+
+def _support(clean: Clean, chosen: Ints | slice) -> tuple[BoxTree, Floats]:
+    return box_tree(clean.points[chosen]), in_eights(vertex_normals(clean)[chosen], 0, np.float32)
+
+
+@remembered
+def _whole_support(clean: Clean) -> tuple[BoxTree, Floats]:
+    return _support(clean, slice(None))
+
+
+def _describe(clean: Clean, support: tuple[BoxTree, Floats], vertices: Ints, radius: float) -> tuple[Floats, float]:
+    """Return the descriptors and the mean number of neighbours."""
+    n_leaves, normals = len(support[0].leaves), vertex_normals(clean)
+    out, sizes = np.empty((len(vertices), N_BINS), np.float32), []
+    order = np.sort(vertices.astype(np.int64) << 32 | np.arange(len(vertices))) & 0xFFFFFFFF
+    scratch = per_thread(
+        lambda: _Scratch(
+            np.empty((2, n_leaves + 8), np.uint32),
+            aligned_empty((5, 16 * (n_leaves // 2 + 2)), np.float32),
+            aligned_empty(BALLOTS_SHAPE, np.int32),
+            np.zeros(N_BINS, np.int64),
+        )
+    )
+
+    def fill(start: int, stop: int) -> None:
+        sizes.append(
+            _describe_rows(order[start:stop], vertices, clean.points, normals, *support, radius, scratch(), out)
+        )
+
+    in_chunks(fill, len(vertices), min(max(2**23 // n_leaves, 8), 512))  # short even if every point is a neighbour
+    return out, sum(sizes) / max(len(vertices), 1)
+
+
+@kernel
+def _describe_rows(
+    rows: Ints,
+    vertices: Ints,
+    points: Floats,
+    normals: Floats,
+    tree: BoxTree,
+    leaf_normals: Floats,
+    radius: float,
+    scratch: _Scratch,
+    out: Floats,
+) -> int:
+    n_neighbors = 0
+    for i in range(len(rows)):
+        v, descriptor = vertices[rows[i]], out[rows[i]]
+        if v >= 0:
+            centre = row(points, v)
+            n_leaves = leaves_near(tree, centre, radius, scratch.found)
+            x_axis, z_axis, n_leaves = unsigned_axes(tree.leaves, scratch.found[0][:n_leaves], centre, radius)
+            leaves = scratch.found[0][:n_leaves]
+            count = to_local(tree.leaves, leaf_normals, leaves, centre, radius, (x_axis, z_axis), scratch.local)
+            n_neighbors += count
+            if count >= FEWEST_NEIGHBORS:
+                signs = axis_signs(scratch.local, count, dot(z_axis, row(normals, v)))
+                write_histogram(scratch.local, count, signs, scratch.ballots, scratch.tally, descriptor)
+                continue
+        for column in range(N_BINS):
+            descriptor[column] = np.nan
+    return n_neighbors

@@ -1,0 +1,115 @@
+"""Signatures from the Laplacian's eigenpairs. Kinds with the same `n_eigen` share one eigensolve."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from surffeat._types import Floats, Ints
+from surffeat.geometry.eigen import Spectrum, spectrum, spectrum_memory
+from surffeat.kinds.base import BuiltinKind, positive_integer, positive_number, settle
+from surffeat.surface import Surface
+
+DEFAULT_TIMES = np.geomspace(0.004, 0.4, 16)
+
+
+def heat_kernel_signature(modes: Spectrum, vertices: Ints, times: Floats) -> Floats:
+    """The signature of the surface scaled to area 1."""
+    return modes.sum_of_squares(vertices, np.exp(-np.outer(modes.values, times)), 1.0)
+
+
+class _Spectral(BuiltinKind):
+    n_eigen: int
+    failure: ClassVar[str] = "the point has no neighbours that span a surface"
+
+    def __post_init__(self) -> None:
+        settle(self, "n_eigen", positive_integer)
+
+    def working_memory(self, surface: Surface) -> int:
+        return spectrum_memory(surface.n_vertices, self.n_eigen)
+
+
+@dataclass(frozen=True)
+class HKS(_Spectral):
+    """The heat kernel signature `sum_i exp(-lambda_i t) phi_i^2` (Sun, Ovsjanikov and Guibas 2009).
+
+    Args:
+        times: in the surface's units, squared. By default the surface is scaled to area 1, and the times are 16
+            log-spaced ones from 0.004 to 0.4.
+        n_eigen: how many eigenpairs to sum, the constant included.
+    """
+
+    times: tuple[float, ...] | float | None = None
+    n_eigen: int = 128
+
+    name: ClassVar[str] = "hks"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        settle(self, "times", positive_number, several=True)
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(map(str, range(np.size(DEFAULT_TIMES if self.times is None else self.times))))
+
+    def evaluate(self, surface: Surface, vertices: Ints) -> Floats:
+        modes = spectrum(surface.clean, self.n_eigen)
+        if self.times is None:
+            return heat_kernel_signature(modes, vertices, DEFAULT_TIMES)
+        area = modes.area * surface.placement.unit**2
+        return heat_kernel_signature(modes, vertices, np.atleast_1d(self.times) / area) / area
+
+
+@dataclass(frozen=True)
+class SIHKS(_Spectral):
+    """The scale-invariant heat kernel signature (Bronstein and Kokkinos 2010).
+
+    The magnitudes of the 8 lowest Fourier coefficients of the steps of log HKS, over 64 log-spaced times from 0.004
+    to 4 at area 1.
+    """
+
+    n_eigen: int = 128
+
+    name: ClassVar[str] = "sihks"
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(map(str, range(8)))
+
+    def evaluate(self, surface: Surface, vertices: Ints) -> Floats:
+        modes, times = spectrum(surface.clean, self.n_eigen), np.geomspace(0.004, 4, 64)
+        steps = np.diff(np.log(heat_kernel_signature(modes, vertices, times)), axis=1)
+        angles = np.outer(np.arange(8), np.arange(63)) * (2 * np.pi / 63)
+        return np.hypot(*(np.einsum("vt,ft->vf", steps, wave(angles)) for wave in (np.cos, np.sin)))
+
+
+@dataclass(frozen=True)
+class WKS(_Spectral):
+    """The wave kernel signature (Aubry, Schlickewei and Cremers 2011), of the surface scaled to area 1.
+
+    Each column is a mean of phi_i^2, weighted by a Gaussian in log lambda_i. The 16 centres span the logarithms of the
+    non-zero eigenvalues, less two standard deviations at each end, and the deviation is 7% of their range.
+    """
+
+    n_eigen: int = 128
+
+    name: ClassVar[str] = "wks"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.n_eigen < 2:
+            raise ValueError("n_eigen must be at least 2: the wave kernel signature leaves the constant out")
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(map(str, range(16)))
+
+    def evaluate(self, surface: Surface, vertices: Ints) -> Floats:
+        modes = spectrum(surface.clean, self.n_eigen)
+        if not len(modes.values):
+            return np.full((len(vertices), 16), np.nan)
+        energies = np.log(modes.values)
+        deviation = 0.07 * max(np.ptp(energies), 0.1)  # a tetrahedron has one energy only
+        centres = np.linspace(energies.min() + 2 * deviation, energies.max() - 2 * deviation, 16)
+        weights = np.exp(-0.5 * ((energies[:, None] - centres) / deviation) ** 2)
+        return modes.sum_of_squares(vertices, weights / weights.sum(axis=0), 0.0)

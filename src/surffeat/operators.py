@@ -1,0 +1,78 @@
+"""The Laplacian, its eigenbasis and the gradient, in the caller's vertex order and units.
+
+Unused vertices have rows of zeros. Of vertices that were welded, the first carries the mass and the Laplacian's entries,
+and all get the same eigenvector and gradient rows.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from surffeat._memory import require_memory
+from surffeat._types import Floats, Ints
+from surffeat.geometry import gradient as clean_gradient
+from surffeat.geometry import laplacian as clean_laplacian
+from surffeat.geometry.eigen import spectrum, spectrum_memory
+from surffeat.geometry.nearest import owners
+from surffeat.geometry.parts import is_speck
+from surffeat.io import as_surface
+from surffeat.kinds.base import positive_integer
+from surffeat.surface import Surface
+
+
+def laplacian(mesh: Any) -> tuple[Any, Floats]:
+    """Return the positive semi-definite (n, n) CSR array L, and the (n,) diagonal of the mass matrix M."""
+    surface = as_surface(mesh)
+    edges, weights, clean_mass = clean_laplacian.laplacian(surface.clean)
+    first_row, mass = _first_rows(surface), np.zeros(surface.n_vertices)
+    mass[first_row] = clean_mass * surface.placement.unit**2
+    return clean_laplacian.Laplacian(first_row[edges], weights, mass).matrix(), mass
+
+
+def eigenbasis(mesh: Any, n_eigen: int = 128) -> tuple[Floats, Floats]:
+    """Return the k lowest eigenvalues of `L phi = lambda M phi`, and (n, k) float32 M-orthonormal eigenvectors.
+
+    k is `n_eigen`, or less if the surface is too small or the last eigenvalue's repeats don't all fit. The constant
+    functions of the parts come first, except those of specks, and fill at most half of the columns.
+    """
+    surface, n_eigen = as_surface(mesh), positive_integer(n_eigen, "n_eigen")
+    require_memory(spectrum_memory(surface.n_vertices, n_eigen), "The eigenbasis", "Ask for fewer eigenpairs.")
+    modes = spectrum(surface.clean, n_eigen)
+    n_parts = min(np.count_nonzero(~is_speck(modes.part_areas) & (modes.part_areas > 0)), (n_eigen + 1) // 2)
+    parts = np.argsort(-modes.part_areas, stable=True)[:n_parts]
+    count = modes.count_within(n_eigen - n_parts)
+    area, vertices = modes.area * surface.placement.unit**2, surface.clean.index_of_row
+    vectors = np.empty((len(vertices), n_parts + count), np.float32)
+    vectors[:, :n_parts] = (modes.part[vertices, None] == parts) / np.sqrt(modes.part_areas[parts])
+    vectors[:, n_parts:] = modes.functions(vertices)[:, :count]
+    vectors[vertices < 0] = 0
+    vectors *= np.where(vectors.max(axis=0) < -vectors.min(axis=0), -1, 1).astype(np.float32) * np.float32(area**-0.5)
+    return np.append(np.zeros(n_parts), modes.values[:count]) / area, vectors
+
+
+def gradient(mesh: Any) -> tuple[Any, Any, Floats]:
+    """Return two (n, n) CSR arrays that give a function's gradient along x and y, and the (n, 3, 3) frames.
+
+    The rows of a vertex's frame are x, y and the normal, right-handed. The gradient is the least-squares fit over the
+    one-ring, or over a cloud's 30 nearest points.
+    """
+    from scipy.sparse import csr_array
+
+    surface = as_surface(mesh)
+    neighbors, weights, frames = clean_gradient.gradient(surface.clean)
+    first_row, vertices, k = _first_rows(surface), surface.clean.index_of_row, len(frames)
+    owner = owners(neighbors)
+    places = np.append(owner, np.arange(k)), np.append(first_row[neighbors.indices], first_row)
+    # The extra row, which is empty, is the one that -1 picks.
+    along_x, along_y = (
+        csr_array((np.append(column, -np.bincount(owner, column, k)), places), (k + 1, len(vertices)))[vertices]
+        for column in weights.T / surface.placement.unit
+    )
+    return along_x, along_y, frames[vertices] * surface.used[:, None, None]
+
+
+def _first_rows(surface: Surface) -> Ints:
+    """For each clean vertex, the first of the caller's vertices that it stands for."""
+    first = np.full(len(surface.clean.points) + 1, surface.n_vertices)
+    np.minimum.at(first, surface.clean.index_of_row, np.arange(surface.n_vertices))
+    return first[:-1]
