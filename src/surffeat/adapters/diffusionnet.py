@@ -15,7 +15,7 @@ from surffeat.adapters.placing import Normalize, placed
 from surffeat.cache import Cache, Entry, digest, kind_identity
 from surffeat.compute import compute_features
 from surffeat.kinds import Kinds
-from surffeat.kinds.hks import HKS
+from surffeat.kinds.spectral import HKS
 from surffeat.surface import Surface
 
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from surffeat.adapters import PointInputs
-from surffeat.examples.networks.layers import HalfDropout, activation, mlp
+from surffeat.examples.networks.layers import Activation, HalfDropout, mlp
 from surffeat.examples.networks.sparse import Groups, SparseMap, join_fields
 from surffeat.examples.networks.tangent_calculus import tangent_calculus
 
@@ -50,7 +50,7 @@ class DeltaNet(nn.Module):
             self.of_shape = nn.Linear(embedding, 256, bias=False)
             self.of_point = nn.Linear(depth * width, 256, bias=False)
             self.head = nn.Sequential(
-                activation(256, _SLOPE),
+                Activation(256, _SLOPE),
                 HalfDropout() if dropout else nn.Identity(),
                 mlp(256, 256, slope=_SLOPE, dropout=dropout),
                 mlp(256, 128, slope=_SLOPE),
@@ -99,7 +99,7 @@ class _DeltaConv(nn.Module):
         super().__init__()
         self.first = first
         self.of_neighbor = nn.Linear(n_inputs, width, bias=False)
-        self.activation = activation(width, _SLOPE)
+        self.activation = Activation(width, _SLOPE)
         self.of_point = mlp(4 * n_inputs, width, slope=_SLOPE)
         self.of_vectors = None if last else _VectorMLP(2 * n_inputs + width, width)
 
@@ -123,7 +123,7 @@ class _VectorMLP(nn.Module):
     def __init__(self, n_inputs: int, width: int) -> None:
         super().__init__()
         self.linear = nn.Linear(n_inputs, 2 * width, bias=False)
-        self.activation = activation(width)
+        self.activation = Activation(width)
 
     def forward(self, w: Tensor) -> Tensor:
         x, x_to_turn, y, y_to_turn = self.linear(w).view(len(w) // 2, 4, -1).unbind(1)

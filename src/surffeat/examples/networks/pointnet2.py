@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from surffeat._types import Floats
 from surffeat.adapters import PointInputs
-from surffeat.examples.networks.layers import activation, mlp
+from surffeat.examples.networks.layers import Activation, mlp
 from surffeat.examples.networks.sparse import Groups, SparseMap, join_fields
 from surffeat.geometry.sampling import farthest_points
 
@@ -105,11 +105,13 @@ class _Down(nn.Module):
         super().__init__()
         self.of_feature = nn.Linear(n_inputs, widths[0], bias=False)
         self.of_offset = nn.Linear(3, widths[0], bias=False)
-        self.mlp = nn.Sequential(activation(widths[0]), mlp(*widths))
+        self.mlp = nn.Sequential(Activation(widths[0]), mlp(*widths[:-1]))
+        self.last = nn.Linear(widths[-2], widths[-1], bias=False)
+        self.activation = Activation(widths[-1])
 
     def forward(self, x: Tensor, level: Level) -> Tensor:
         edges = torch.addmm(level.point_of_edge(self.of_feature(x)), level.offsets, self.of_offset.weight.T)
-        return level.edges_of_centre.max(self.mlp(edges))
+        return self.activation.max_of_product(self.mlp(edges), self.last.weight, level.edges_of_centre)
 
 
 class _Up(nn.Module):
@@ -119,7 +121,7 @@ class _Up(nn.Module):
         super().__init__()
         self.of_coarse = nn.Linear(n_coarse, widths[0], bias=False)
         self.of_own = nn.Linear(n_own, widths[0], bias=False)
-        self.mlp = nn.Sequential(activation(widths[0]), mlp(*widths))
+        self.mlp = nn.Sequential(Activation(widths[0]), mlp(*widths))
 
     def forward(self, coarse: Tensor, own: Tensor, level: Level) -> Tensor:
         assert level.interpolation is not None

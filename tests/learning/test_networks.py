@@ -1,0 +1,107 @@
+import copy
+
+import numpy as np
+import pytest
+import torch
+from scipy.sparse import random_array
+
+from surffeat.examples.networks import fused
+from surffeat.examples.networks.layers import Activation, HalfDropout
+from surffeat.examples.networks.sparse import Groups, SparseMap
+from surffeat.examples.networks.tangent_calculus import tangent_calculus
+from surffeat.examples.preparation import NETWORK_TYPES, View, prepare
+from surffeat.kinds import resolve_kinds
+from surffeat.shapes import blob, icosphere
+from surffeat.surface import Surface
+
+every_network = pytest.mark.parametrize("name", NETWORK_TYPES)
+both_heads = pytest.mark.parametrize("segment", [False, True])
+
+
+def network_and_shapes(name, segment):
+    view, kinds = View(name, segment, 1024, 64, "radius"), resolve_kinds("curvature")
+    shapes = [prepare(Surface(*blob(size, size)), view, kinds, None) for size in (50, 300, 120, 200)]
+    return NETWORK_TYPES[name](2, 3, segment=segment, width=8, dropout=False), shapes
+
+
+def run(network, shapes):
+    return network(torch.cat([shape.x for shape in shapes]), network.join([shape.geometry for shape in shapes]))
+
+
+@every_network
+@both_heads
+def test_a_batch_gives_each_shapes_own_output(name, segment):
+    network, shapes = network_and_shapes(name, segment)
+    for _ in range(20):  # with its first statistics, batch norm lets little of the input through
+        run(network, shapes)
+    network.eval()
+    alone = torch.cat([run(network, [shape]) for shape in shapes])
+    torch.testing.assert_close(run(network, shapes), alone, atol=1e-4, rtol=1e-4)
+
+
+@every_network
+@both_heads
+def test_each_network_overfits_a_few_shapes(name, segment):
+    network, shapes = network_and_shapes(name, segment)
+    x = torch.cat([shape.x for shape in shapes])
+    labels = (x[:, 0] > x[:, 0].median()).long() if segment else torch.tensor([0, 1, 2, 1])
+    optimizer = torch.optim.Adam(network.parameters(), 1e-2)
+    for _ in range(300):
+        loss = torch.nn.functional.cross_entropy(logits := run(network, shapes), labels)
+        if loss < 0.03:
+            break
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+    assert (logits.argmax(1) == labels).float().mean() >= 0.99
+
+
+@pytest.mark.parametrize("slope", [0.0, 0.2])
+@pytest.mark.parametrize("pooled", [False, True])
+def test_the_cpu_kernels_match_torchs_own_layers_in_double_precision(slope, pooled):
+    sizes = np.random.default_rng(0).integers(1, 30, 40)
+    groups = Groups.of(sizes, np.random.default_rng(1).integers(600, size=sizes.sum()), 600)
+    layer = Activation(19, slope)
+    for parameter in layer.parameters():
+        torch.nn.init.normal_(parameter)  # a negative scale turns the maximum into a minimum
+    x, weight, upstream = torch.randn(600, 11) + 1, torch.randn(19, 11), torch.randn(40, 19)
+
+    def results(dtype):
+        own = copy.deepcopy(layer).to(dtype)
+        a, b = (tensor.to(dtype, copy=True).requires_grad_() for tensor in (x, weight))
+        out = own.max_of_product(a, b, groups) if pooled else groups.max(own(a @ b.T))
+        out.backward(upstream.to(dtype))
+        return out, a.grad, b.grad, own.weight.grad, own.bias.grad, own.running_mean, own.running_var
+
+    assert fused.suits(x)
+    assert not fused.suits(x.double())
+    torch.testing.assert_close(results(torch.float32), results(torch.float64), atol=1e-4, rtol=1e-4, check_dtype=False)
+
+
+def test_a_sparse_map_and_its_gradient_are_the_matrixs():
+    matrix = random_array((7, 5), density=0.4, rng=0)
+    x, upstream = torch.randn(5, 3, requires_grad=True), torch.randn(7, 3)
+    (product := SparseMap.of(matrix)(x)).backward(upstream)
+    np.testing.assert_allclose(product.detach(), matrix @ x.detach().numpy(), atol=1e-6)
+    np.testing.assert_allclose(x.grad, matrix.T @ upstream.numpy(), atol=1e-6)
+
+
+def test_dropout_drops_half_and_keeps_the_mean():
+    dropped = HalfDropout()(torch.ones(10_000, 8))
+    assert dropped.unique().tolist() == [0, 2]
+    np.testing.assert_allclose(dropped.mean(0), 1, atol=0.04)  # four standard errors
+
+
+def test_deltanets_operators_are_right_on_a_spheres_first_harmonic():
+    points = icosphere(4)[0]
+    calculus = tangent_calculus(points, points)
+    z, up = points[:, 2], np.array([0.0, 0.0, 1.0])
+    uphill = (calculus.frames @ up).ravel()
+    swirl = np.einsum("nij,nj->ni", calculus.frames, np.cross(up, points)).ravel()
+    tolerance = 0.02  # second order in the neighbourhood's radius, 0.17
+
+    np.testing.assert_allclose(calculus.gradient @ z, uphill, atol=tolerance)
+    np.testing.assert_allclose((calculus.div_curl @ uphill).reshape(-1, 2), np.outer(z, [-2, 0]), atol=tolerance)
+    np.testing.assert_allclose((calculus.div_curl @ swirl).reshape(-1, 2), np.outer(z, [0, 2]), atol=tolerance)
+    for field in (uphill, swirl):
+        np.testing.assert_allclose(calculus.hodge @ (calculus.div_curl @ field), 2 * field, atol=2 * tolerance)
