@@ -113,7 +113,8 @@ class Outputs:
             )
 
     def _settings(self) -> str:
-        return _settings(tuple(self.recipe.kinds.items()), self.recipe.normalize, self.recipe.dtype.name, self.format)
+        kinds: Any = tuple(self.recipe.kinds.items())  # built-in kinds are hashable
+        return _settings(kinds, self.recipe.normalize, self.recipe.dtype.name, self.format)
 
     def _record_path(self, name: Path) -> Path:
         return self.folder / RECORDS / f"{hashlib.sha256(os.fsencode(name.as_posix())).hexdigest()[:32]}.json"

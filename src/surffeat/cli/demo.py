@@ -26,7 +26,7 @@ def demo(out: Path) -> None:
     panels = {
         "Mean curvature": curvature.mean(axis=1),
         "Heat kernel signature, at a short time": hks[:, 2],
-        "SHOT: distance from the sharpest point's": np.linalg.norm(shot - shot[curvature[:, 0].argmax()], axis=1),
+        "SHOT, distance to one vertex's descriptor": np.linalg.norm(shot - shot[curvature[:, 0].argmax()], axis=1),
     }
     try:
         plotting.plot(surface, panels, valid=features.valid, path=out, size=360)
