@@ -107,8 +107,11 @@ def serve() -> None:
 
     threading.Thread(target=listen, daemon=True).start()
     while True:
-        pickle.dump(pickle.loads(tasks.get())(), replies, pickle.HIGHEST_PROTOCOL)
-        replies.flush()
+        try:
+            pickle.dump(pickle.loads(tasks.get())(), replies, pickle.HIGHEST_PROTOCOL)
+            replies.flush()
+        except BrokenPipeError:  # the parent is gone, and `listen` has not noticed yet
+            os._exit(1)
         if not gc.isenabled():  # the first task has imported the rest
             gc.freeze()
             gc.enable()
