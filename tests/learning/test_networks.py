@@ -92,16 +92,27 @@ def test_dropout_drops_half_and_keeps_the_mean():
     np.testing.assert_allclose(dropped.mean(0), 1, atol=0.04)  # four standard errors
 
 
-def test_deltanets_operators_are_right_on_a_spheres_first_harmonic():
-    points = icosphere(4)[0]
+def errors_on_a_spheres_first_harmonic(subdivisions):
+    """z has gradient `uphill`, whose divergence is -2z. Turned by a quarter it has that as its curl."""
+    points = icosphere(subdivisions)[0]
     calculus = tangent_calculus(points, points)
     z, up = points[:, 2], np.array([0.0, 0.0, 1.0])
     uphill = (calculus.frames @ up).ravel()
     swirl = np.einsum("nij,nj->ni", calculus.frames, np.cross(up, points)).ravel()
-    tolerance = 0.02  # second order in the neighbourhood's radius, 0.17
+    pairs = [
+        (calculus.gradient @ z, uphill),
+        (calculus.div_curl @ uphill, np.outer(z, [-2, 0]).ravel()),
+        (calculus.div_curl @ swirl, np.outer(z, [0, 2]).ravel()),
+        *((calculus.hodge @ (calculus.div_curl @ field), 2 * field) for field in (uphill, swirl)),
+    ]
+    return np.array([np.linalg.norm(found - exact) / np.linalg.norm(exact) for found, exact in pairs])
 
-    np.testing.assert_allclose(calculus.gradient @ z, uphill, atol=tolerance)
-    np.testing.assert_allclose((calculus.div_curl @ uphill).reshape(-1, 2), np.outer(z, [-2, 0]), atol=tolerance)
-    np.testing.assert_allclose((calculus.div_curl @ swirl).reshape(-1, 2), np.outer(z, [0, 2]), atol=tolerance)
-    for field in (uphill, swirl):
-        np.testing.assert_allclose(calculus.hodge @ (calculus.div_curl @ field), 2 * field, atol=2 * tolerance)
+
+def test_deltanets_operators_are_right_on_a_sphere():
+    assert errors_on_a_spheres_first_harmonic(5).max() < 0.01  # the ridge shrinks each derivative by 0.3%
+
+
+def test_without_the_ridge_deltanets_operators_converge_at_second_order(monkeypatch):
+    monkeypatch.setattr("surffeat.examples.networks.tangent_calculus._RIDGE", 0.0)
+    coarse, fine = map(errors_on_a_spheres_first_harmonic, (3, 4))
+    assert (fine < coarse / 3).all()  # half the spacing gives a quarter of the error

@@ -133,7 +133,7 @@ def test_noise_is_a_share_of_the_diagonal_and_tears_no_seam():
 
 
 def test_noise_lowers_the_score_repeatably(workspace):
-    result = train(Config("generated_parts", epochs=5), workspace=workspace)
+    result = train(Config("generated_parts"), workspace=workspace)
     clean, noisy, again = (evaluate(result.model, noise=noise, workspace=workspace) for noise in (0, 0.1, 0.1))
     assert clean == (result.metrics, result.per_shape)
     assert noisy == again

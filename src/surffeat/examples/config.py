@@ -97,7 +97,8 @@ class Recipe:
 
 _DELTA: dict[str, Any] = {"learning_rate": 5e-3, "step_factor": 0.1}
 _RECIPES = {
-    ("shrec11", "diffusionnet"): Recipe(100, 1, 64, dropout=False, rotate=True),
+    # The paper has 100 epochs of single shapes at 1e-3. On meshes this small, most of such a step is overhead.
+    ("shrec11", "diffusionnet"): Recipe(60, 4, 64, learning_rate=2e-3, dropout=False, rotate=True),
     ("shrec11", "pointnet2"): Recipe(100, 16, 64),
     ("shrec11", "deltanet"): Recipe(100, 16, 32, embedding=1024),
     ("human", "diffusionnet"): Recipe(100, 1, 128, step_share=0.2, rotate=True),
@@ -113,7 +114,7 @@ _RECIPES = {
 
 
 def recipe_for(config: Config, segment: bool) -> Recipe:
-    """The paper's recipe, with the options that `config` sets. A user's folder takes that of a task like it."""
+    """The task's recipe, with the options that `config` sets. A user's folder takes that of a task like it."""
     task = {"folder": "human" if segment else "shrec11", "generated_parts": "generated"}.get(config.task, config.task)
     recipe = _RECIPES[task, config.network]
     chosen = {name: value for name, value in vars(config).items() if value is not None and hasattr(recipe, name)}
