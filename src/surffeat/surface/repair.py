@@ -62,9 +62,11 @@ def _repair_cloud(vertices: Floats) -> _Arrangement:
 
 def _repair_mesh(vertices: Floats, faces: Ints, weld: bool, counts: Counter[str]) -> tuple[_Arrangement, Mesh]:
     merges: list[Ints] = []
+    is_listed = np.zeros(0, bool)
     while len(faces):
         is_used = np.zeros(len(vertices), bool)
         is_used[faces.ravel()] = True
+        is_listed = is_listed if counts else is_used
         arranged = _arrange(vertices, np.flatnonzero(is_used))
         mesh = connect(_renumbered_faces(faces, arranged), len(arranged.points))
         fault, dropped, joined = _first_fault(arranged, mesh, weld)
@@ -72,6 +74,8 @@ def _repair_mesh(vertices: Floats, faces: Ints, weld: bool, counts: Counter[str]
             if merges:
                 stand_ins = lowest_connected(len(vertices), np.concatenate(merges))
                 arranged = arranged._replace(index_of_row=arranged.index_of_row[stand_ins])
+            if weld and counts:
+                _adopt_orphans(vertices, np.flatnonzero(is_listed & (arranged.index_of_row < 0)), arranged)
             return arranged, mesh
         counts[fault] += len(dropped)
         faces = arranged.rows.take(np.delete(mesh.faces, dropped, axis=0))
@@ -79,6 +83,15 @@ def _repair_mesh(vertices: Floats, faces: Ints, weld: bool, counts: Counter[str]
             merges.append(arranged.rows[joined])
             faces = lowest_connected(len(vertices), merges[-1]).take(faces)
     raise SurfaceError("every face, from face 0 on, has zero area. To treat the vertices as a cloud, pass no faces")
+
+
+def _adopt_orphans(vertices: Floats, orphans: Ints, arranged: _Arrangement) -> None:
+    """Give the corners of dropped faces the vertex at their position, if there is one, as welding would have."""
+    if len(orphans):
+        origin, unit = arranged.placement
+        together, n = np.vstack([arranged.points, (vertices[orphans] - origin) / unit]), len(arranged.points)
+        lowest = lowest_connected(len(together), coincident_pairs(together, arranged.tolerance))[n:]
+        arranged.index_of_row[orphans[lowest < n]] = lowest[lowest < n]
 
 
 def _first_fault(arranged: _Arrangement, mesh: Mesh, weld: bool) -> tuple[str, Ints, Ints]:

@@ -42,7 +42,9 @@ def _lower_order(model: _Model) -> _Model:
     return model._replace(damping=damping, worst_condition=np.inf)
 
 
-_QUADRIC, _JET = _polynomial(2, 1e7), _polynomial(4, 1e9)
+_QUADRIC = _polynomial(2, 1e7)
+# A patch cut short by a boundary is cured by widening. One of long, thin triangles stays ill-conditioned, but fits well.
+_JETS = [_polynomial(4, 1e6), _polynomial(4, 1e9)]
 _LAST_RESORT = _lower_order(_QUADRIC)
 
 
@@ -55,7 +57,7 @@ def fit_heights(clean: Clean, wanted: Bools, reach: Reach, is_jet: bool) -> Floa
     normals = geometric_normals(clean)
     rings = reach.rings if reach.radius is None else 1
     widening = [(reach, _SAME_SIDE), *((wider, _EITHER_SIDE) for wider in (reach, Reach(rings + 1), Reach(rings + 3)))]
-    attempts = [(model, *patch) for model in ([_JET] * is_jet + [_QUADRIC]) for patch in widening]
+    attempts = [(model, *patch) for model in (_JETS * is_jet + [_QUADRIC]) for patch in widening]
     fits = np.full((len(normals), 5), np.nan)
     wanted = wanted & ~np.isnan(normals[:, 0])
     for model, wider, least_cosine in [*attempts, (_LAST_RESORT, Reach(rings), _EITHER_SIDE)]:

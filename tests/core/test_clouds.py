@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+from known import MAIN_KINDS, assert_same_main_features, feature, quietly, rotation, rough_blob
+
+import surffeat as sf
+from surffeat.shapes import blob, icosphere, torus
+
+
+@pytest.mark.parametrize("shift", [0, 1e6])
+@pytest.mark.parametrize("mesh", [blob(5000), torus(100, 40), icosphere(4)], ids=["blob", "torus", "sphere"])
+def test_a_meshs_vertices_agree_with_the_mesh(mesh, shift):
+    on_mesh = sf.compute_features(mesh, ["curvature", "hks"])
+    on_cloud = sf.compute_features(mesh[0] @ rotation(0) + shift, ["curvature", "hks"])
+    assert np.median(abs(on_cloud["curvature"] / on_mesh["curvature"] - 1)) < 0.05
+    assert np.median(abs(on_cloud["hks"] / on_mesh["hks"] - 1)) < 0.03
+
+
+@pytest.mark.parametrize("mesh", [blob(3000, 1), torus(80, 30)], ids=["blob", "torus"])
+def test_estimated_normals_point_outward(mesh):
+    assert (feature(mesh[0], "normals") * feature(mesh, "normals")).sum(axis=1).min() > 0.9
+
+
+def test_given_normals_set_the_sign_of_curvature():
+    points = icosphere(3)[0]
+    np.testing.assert_allclose(feature(sf.Surface(points, normals=-points), "curvature"), -1, rtol=0.01)
+
+
+def test_a_sphere_of_uneven_density_is_still_a_sphere():
+    points = np.random.default_rng(0).normal(size=(6000, 3)) + np.array([0.8, 0, 0])
+    points /= np.linalg.norm(points, axis=1, keepdims=True)
+    features, degree = sf.compute_features(points, ["curvature", sf.HKS(0.3)]), np.arange(30)
+    np.testing.assert_allclose(features["curvature"], 1, rtol=0.02)
+    heat = (2 * degree + 1) @ np.exp(-0.3 * degree * (degree + 1)) / (4 * np.pi)
+    np.testing.assert_allclose(features["hks"], heat, rtol=0.03)
+
+
+def test_duplicate_and_nan_points_change_no_other_row():
+    points = rough_blob()[0]
+    untidy = np.vstack([points, points[::3], np.full((4, 3), np.nan)])
+    with pytest.warns(sf.InvalidRowsWarning, match="4 points with a NaN"):
+        features = sf.compute_features(untidy, MAIN_KINDS)
+    assert_same_main_features(features, sf.compute_features(points, MAIN_KINDS), slice(1200))
+    np.testing.assert_array_equal(features.stack()[1200:-4], features.stack()[:1200:3])
+
+
+@pytest.mark.parametrize("n", [1, 2, 3, 4, 7, 20])
+@pytest.mark.parametrize("flatten", [(1, 1, 1), (1, 1, 0), (1, 0, 0), (0, 0, 0)])
+def test_tiny_and_degenerate_clouds_give_finite_rows(n, flatten):
+    points = np.random.default_rng(n).normal(size=(n, 3)) * flatten
+    features = quietly(points, [*MAIN_KINDS, "wks", "sihks", "shot16", "normals"])
+    assert len(features.valid) == n
+    assert np.isfinite(features.stack()).all()
+
+
+def test_a_stray_point_leaves_the_rest_as_it_was():
+    points = blob(2000)[0]
+    with_stray = quietly(np.vstack([points, [30, 0, 0]]), ["curvature", "hks"])
+    np.testing.assert_allclose(with_stray.stack()[:-1], sf.compute_features(points, ["curvature", "hks"]).stack(), 1e-3)

@@ -1,0 +1,86 @@
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+from known import MAIN_KINDS, feature, rough_blob
+
+import surffeat as sf
+from surffeat import _memory
+from surffeat.kinds import BUILTIN_KINDS
+from surffeat.shapes import icosphere
+
+KINDS = [name for name in BUILTIN_KINDS if name != "fpfh"]
+
+
+def test_the_result_has_a_name_for_each_column_in_the_order_asked():
+    features = sf.compute_features(icosphere(2), {"b": "mean_curvature", "a": "curvature"})
+    assert features.columns == ["b", "a_k1", "a_k2"]
+    np.testing.assert_array_equal(features.stack(), np.hstack([features["b"], features["a"]]))
+    assert features.stack().dtype == np.float32
+
+
+@pytest.mark.parametrize("rows", [[899, 3, 3, 0], [7], [], np.arange(900) % 3 == 0], ids=len)
+def test_at_gives_those_rows_of_the_full_result(rows):
+    mesh = rough_blob(900)
+    whole, some = sf.compute_features(mesh, KINDS), sf.compute_features(mesh, KINDS, at=rows)
+    np.testing.assert_array_equal(some.stack(), whole.stack()[rows])
+
+
+@pytest.mark.parametrize("rows", [[162], [0.5], [[1]]])
+def test_bad_rows_are_refused(rows):
+    with pytest.raises(ValueError, match="at"):
+        sf.compute_features(icosphere(2), at=rows)
+
+
+def test_the_number_of_workers_does_not_change_a_bit():
+    mesh = rough_blob(12_000)
+    one, three = (sf.compute_features(mesh, MAIN_KINDS, workers=count).stack() for count in (1, 3))
+    np.testing.assert_array_equal(one, three)
+
+
+@pytest.mark.parametrize(("mode", "radius"), [("radius", 1), ("area", (4 * np.pi) ** -0.5)])
+def test_normalize_centres_and_scales_first(mode, radius):
+    vertices, faces = icosphere(4)
+    features = sf.compute_features((vertices * 70 + 500, faces), ["xyz", "curvature"], normalize=mode)
+    np.testing.assert_allclose(features["xyz"], vertices * radius, atol=1e-3)  # the mesh's area is 0.1% short
+    np.testing.assert_allclose(features["curvature"], 1 / radius, rtol=1e-3)
+
+
+def test_inputs_are_untouched_and_results_are_the_callers_own():
+    vertices, faces = rough_blob(300)
+    faces = faces[:, ::-1].copy()
+    before, surface = (vertices.copy(), faces.copy()), sf.Surface(vertices, faces)
+    first = sf.compute_features(surface, KINDS)
+    expected = first.stack()
+    for name in KINDS:
+        first[name][:] = 7
+    np.testing.assert_array_equal(sf.compute_features(surface, KINDS).stack(), expected)
+    np.testing.assert_array_equal(vertices, before[0])
+    np.testing.assert_array_equal(faces, before[1])
+
+
+def test_any_object_with_a_name_and_compute_is_a_kind():
+    @dataclass(frozen=True)
+    class LogHeight:
+        name = "log_height"
+
+        def compute(self, surface):
+            return [np.log(z) if z > 0 else np.nan for z in surface.vertices[:, 2]]
+
+    vertices, faces = icosphere(2)
+    with pytest.warns(sf.InvalidRowsWarning, match="log_height"):
+        features = sf.compute_features((vertices, faces), [LogHeight(), "curvature"])
+    np.testing.assert_array_equal(features.valid, vertices[:, 2] > 0)
+    np.testing.assert_allclose(features["log_height"][:, 0], np.log(np.where(features.valid, vertices[:, 2], 1)), 1e-6)
+
+
+@pytest.mark.parametrize(("kinds", "message"), [("hsk", "unknown kind"), ([], "empty"), (["hks", "hks"], "two kinds")])
+def test_bad_kinds_are_named(kinds, message):
+    with pytest.raises(ValueError, match=message):
+        sf.compute_features(icosphere(1), kinds)
+
+
+def test_a_job_that_cannot_fit_says_so(monkeypatch):
+    monkeypatch.setattr(_memory, "available_memory", lambda: 10**8)
+    with pytest.raises(MemoryError, match=r"needs about 0\.\d GB, and 0\.1 GB is available"):
+        feature(np.random.default_rng(0).normal(size=(200_000, 3)), "shot")
