@@ -1,6 +1,5 @@
-"""Time `surffeat compute` on a folder, beside a loop over the peers: python -m benchmarks.folders [--quick]"""
+"""Time `surffeat compute` on a folder, beside a loop over the peers."""
 
-import argparse
 import os
 import shutil
 import subprocess
@@ -113,10 +112,3 @@ def _shot_radius(vertices: np.ndarray, faces: np.ndarray) -> float:
     return max(
         0.1 * np.linalg.norm(vertices - vertices.mean(axis=0), axis=1).max(), 3 * igl.avg_edge_length(vertices, faces)
     )
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true")
-    for row in run(parser.parse_args().quick):
-        print(row)

@@ -1,5 +1,6 @@
 // Runs PCL's SHOT on all cores: pcl_shot INPUT RADIUS OUTPUT
-// INPUT holds six float32 per point, position and normal. OUTPUT gets 352 per point. The seconds taken are printed.
+// INPUT holds six float32 per point, position and normal. OUTPUT gets 352 per point. It prints the
+// seconds taken and its peak memory in kB.
 #include <pcl/console/print.h>
 #include <pcl/features/shot_omp.h>
 #include <pcl/point_types.h>
@@ -26,6 +27,10 @@ int main(int, char** arguments) {
   estimator.setRadiusSearch(std::stod(arguments[2]));
   estimator.compute(descriptors);
   std::cout << std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() << '\n';
+  std::ifstream status("/proc/self/status");
+  for (std::string word; status >> word;) {
+    if (word == "VmHWM:" && status >> word) std::cout << word << '\n';
+  }
 
   std::ofstream output(arguments[3], std::ios::binary);
   for (const auto& row : descriptors) output.write(reinterpret_cast<const char*>(row.descriptor), sizeof row.descriptor);

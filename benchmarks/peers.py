@@ -38,12 +38,13 @@ def pcl_available():
 
 
 def pcl_shot(vertices, normals, radius):
-    """PCL's (n, 352) descriptors, NaN where it has none, and the seconds that it took, without reading or writing."""
+    """PCL's (n, 352) descriptors, NaN where it has none; its seconds, without reading or writing; its peak bytes."""
     with tempfile.TemporaryDirectory() as folder:
         source, result = Path(folder, "points"), Path(folder, "descriptors")
         np.hstack([vertices, normals]).astype(np.float32).tofile(source)
         run = subprocess.run([_pcl_driver(), source, str(float(radius)), result], check=True, capture_output=True)
-        return np.fromfile(result, np.float32).reshape(-1, 352), float(run.stdout)
+        seconds, kilobytes = run.stdout.split()
+        return np.fromfile(result, np.float32).reshape(-1, 352), float(seconds), 1024 * int(kilobytes)
 
 
 @cache

@@ -10,5 +10,6 @@ def require(module: str, *, extra: str, purpose: str) -> ModuleType:
         return importlib.import_module(module)
     except ImportError as error:
         raise ImportError(
-            f'{purpose} needs {module}, which did not import ({error}). Install it with: pip install "surffeat[{extra}]"'
+            f"{purpose} needs {module}, which did not import ({error}). "
+            f'Install it with: pip install "surffeat[{extra}]"'
         ) from error

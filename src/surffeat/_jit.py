@@ -49,4 +49,5 @@ def kernel(function: Function) -> Function:
 
 def step(function: Function) -> Function:
     """Compile a helper that is inlined into kernels. It cannot allocate, so it needs no reference counting."""
-    return cast(Function, numba.njit(function, forceinline=True, no_cpython_wrapper=True, _nrt=False, **_OPTIONS))
+    options: dict[str, Any] = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True, "_nrt": False}
+    return cast(Function, numba.njit(function, **options))

@@ -1,7 +1,7 @@
 """The Laplacian, its eigenbasis and the gradient, in the caller's vertex order and units.
 
-Unused vertices have rows of zeros. Of vertices that were welded, the first carries the mass and the Laplacian's entries,
-and all get the same eigenvector and gradient rows.
+Unused vertices have rows of zeros. Of vertices that were welded, the first carries the mass and the Laplacian's
+entries, and all get the same eigenvector and gradient rows.
 """
 
 from typing import Any
@@ -38,7 +38,7 @@ def eigenbasis(mesh: Any, n_eigen: int = 128) -> tuple[Floats, Floats]:
     surface, n_eigen = as_surface(mesh), positive_integer(n_eigen, "n_eigen")
     require_memory(spectrum_memory(surface.n_vertices, n_eigen), "The eigenbasis", "Ask for fewer eigenpairs.")
     modes = spectrum(surface.clean, n_eigen)
-    n_parts = min(np.count_nonzero(~is_speck(modes.part_areas) & (modes.part_areas > 0)), (n_eigen + 1) // 2)
+    n_parts = min(int(np.sum(~is_speck(modes.part_areas) & (modes.part_areas > 0))), (n_eigen + 1) // 2)
     parts = np.argsort(-modes.part_areas, stable=True)[:n_parts]
     count = modes.count_within(n_eigen - n_parts)
     area, vertices = modes.area * surface.placement.unit**2, surface.clean.index_of_row

@@ -1,4 +1,4 @@
-"""Finding the points in a ball, 8 at a time: a tree of boxes over points that are sorted along a space-filling curve."""
+"""Finding the points in a ball, 8 at a time: a tree of boxes over points sorted along a space-filling curve."""
 
 from typing import NamedTuple
 

@@ -45,6 +45,9 @@ def _sum_face_normals(points: Floats, faces: Ints, normals: Floats, areas: Float
 def _sum_angles(points: Floats, corners: Ints, out: Floats) -> None:
     for side in range(len(corners)):
         apex = row(points, corners[side])
-        a, b = minus(row(points, corners[next_side(side)]), apex), minus(row(points, corners[previous_side(side)]), apex)
+        a, b = (
+            minus(row(points, corners[next_side(side)]), apex),
+            minus(row(points, corners[previous_side(side)]), apex),
+        )
         normal = cross(a, b)
         out[corners[side]] += np.arctan2(np.sqrt(dot(normal, normal)), dot(a, b))

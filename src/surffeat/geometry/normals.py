@@ -59,7 +59,7 @@ def _against_their_part(points: Floats, normals: Floats, links: Ints) -> Bools:
 def _inward_parts(clean: Clean, normals: Floats, part: Ints, areas: Floats) -> Bools:
     """Flag the parts that disagree with the caller's normals or, without any, enclose a negative volume."""
     centres = np.column_stack([np.bincount(part, areas * x) for x in clean.points.T])
-    centres /= np.bincount(part, areas)[:, None] + 1e-300
+    centres = centres / (np.bincount(part, areas)[:, None] + 1e-300)
     outwardness = np.bincount(part, areas * (normals * (clean.points - centres[part])).sum(axis=1))
     if clean.given_normals is not None:
         agreement = np.bincount(part, np.nansum(normals * clean.given_normals, axis=1))

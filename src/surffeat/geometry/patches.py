@@ -106,8 +106,7 @@ def _centres_within(points: Floats, first: int, vertex: int, radius: float) -> i
 def _spread(ring: Neighbors, search: _Search, start: int, stop: int) -> int:
     """Pass the fresh masks on to the members' neighbours, and return the patch's new end."""
     end = stop
-    for i in range(start, stop):
-        i = np.uint32(i)
+    for i in range(np.uint32(start), np.uint32(stop)):
         if search.is_fresh[i]:
             vertex, mask = search.members[i], search.masks[i]
             for j in range(ring.offsets[vertex], ring.offsets[vertex + 1]):

@@ -35,7 +35,7 @@ def _default_radius(clean: Clean) -> float:
         in_chunks(_mean_edge_lengths, len(points), 32768, points, clean.mesh.ring, spacings)
         part = label_parts(len(points), clean.mesh.faces)
         if part.any():
-            counts = ~is_speck(np.bincount(part, normals_and_areas(clean)[1]))[part]
+            counts = ~is_speck(np.bincount(part, normals_and_areas(clean)[1]).astype(float))[part]
             points, spacings = points[counts], spacings[counts]
     return max(_FRACTION_OF_RADIUS * bounding_ball(points)[1], _FEWEST_EDGES * float(spacings.mean()), 1e-100)
 

@@ -7,7 +7,7 @@ import numpy as np
 from surffeat._parallel import in_chunks
 from surffeat._types import Floats, Ints
 from surffeat.geometry.eigen.panels import WIDTH, combine, from_panels
-from surffeat.geometry.eigen.problem import pose
+from surffeat.geometry.eigen.problem import Problem, pose
 from surffeat.geometry.eigen.search import cluster_ends, is_small, lowest_pairs
 from surffeat.geometry.laplacian import laplacian
 from surffeat.geometry.parts import is_speck, label_parts
@@ -55,14 +55,42 @@ class Spectrum(NamedTuple):
 @remembered
 def spectrum(clean: Clean, n_eigen: int) -> Spectrum:
     """The constants, which together count as one pair, and `n_eigen - 1` others. No repeated eigenvalue is cut."""
-    operator = laplacian(clean)
-    part = label_parts(len(clean.points), operator.edges)
-    areas = np.bincount(part, operator.mass)
-    area, n_parts = float(areas[~is_speck(areas)].sum()), np.count_nonzero(areas)
+    part, areas, area = _parts(clean)
     if not area > 0:
         return Spectrum(1.0, part, areas, np.empty(0), np.empty((0, 8, WIDTH), np.float32), np.full(len(part), -1))
-    problem = pose(clean.points, operator, area, part, for_factoring=not is_small(len(part), n_eigen - 1))
+    problem, n_parts = _posed(clean, not is_small(len(part), n_eigen - 1)), int(np.count_nonzero(areas))
     return Spectrum(area, part, areas / area, *lowest_pairs(problem, n_eigen - 1, n_parts), problem.row_of_vertex)
+
+
+def smoothed(clean: Clean, fields: Floats, length: float) -> Floats:
+    """Apply `(1 + length^2 Laplacian / 2)^-2`, at area 1, to at most 16 columns. It is close to heat flow."""
+    result = np.full(fields.shape, np.nan)
+    if _parts(clean)[2] > 0:
+        problem, shift = _posed(clean, not is_small(len(fields), 127)), 2 / length**2
+        has_mass = problem.row_of_vertex >= 0
+        rows, panel = problem.row_of_vertex[has_mass], np.zeros((len(problem.root_mass), WIDTH))
+        panel[rows, : fields.shape[1]] = fields[has_mass] * problem.root_mass[rows, None]
+        inverse = problem.inverse(shift, np.float32, keep_constants=True)
+        panel = panel.astype(np.float32)
+        inverse(panel, panel)
+        inverse(panel, panel)
+        result[has_mass] = panel[rows, : fields.shape[1]] * (shift**2 / problem.root_mass[rows, None])
+    return result
+
+
+@remembered
+def _parts(clean: Clean) -> tuple[Ints, Floats, float]:
+    """Each vertex's part, each part's area, and the area without the specks."""
+    operator = laplacian(clean)
+    part = label_parts(len(clean.points), operator.edges)
+    areas = np.bincount(part, operator.mass).astype(float)
+    return part, areas, float(areas[~is_speck(areas)].sum())
+
+
+@remembered
+def _posed(clean: Clean, for_factoring: bool) -> Problem:
+    part, _, area = _parts(clean)
+    return pose(clean.points, laplacian(clean), area, part, for_factoring=for_factoring)
 
 
 def spectrum_memory(n_vertices: int, n_eigen: int) -> int:

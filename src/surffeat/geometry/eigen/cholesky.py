@@ -62,13 +62,14 @@ def solve(factor: Factor, bounds: Ints, right: Floats, out: Floats) -> None:
     # Each piece sums what it owes the cuts on its own.
     owed = np.zeros((n_pieces, len(out) - top, 16), out.dtype)
 
-    def forward(piece: int, _: int) -> None:
-        rows = slice(ends[piece] * BLOCK, ends[piece + 1] * BLOCK)
-        out[rows] = right[rows]
-        _forward(ends[piece], ends[piece + 1], factor, out, top, owed[piece])
+    def forward(start: int, stop: int) -> None:
+        for piece in range(start, stop):
+            rows = slice(ends[piece] * BLOCK, ends[piece + 1] * BLOCK)
+            out[rows] = right[rows]
+            _forward(ends[piece], ends[piece + 1], factor, out, top, owed[piece])
 
     per_task = 1 if len(out) > 10_000 else n_pieces
-    in_chunks(lambda start, stop: [forward(piece, 0) for piece in range(start, stop)], n_pieces, per_task)
+    in_chunks(forward, n_pieces, per_task)
     out[top:] = right[top:] + owed.sum(axis=0)
     _forward(ends[-1], len(out) // BLOCK, factor, out, len(out), owed[0])
     _backward(ends[-1], len(out) // BLOCK, factor, out)

@@ -33,7 +33,8 @@ def dissect(points: Floats, graph: Neighbors) -> Dissection:
     degrees = np.diff(graph.offsets)
     # A cut edge is given to its end of higher rank, so that a hub is cut out instead of all its neighbours.
     states = np.where(degrees > _HUB_DEGREE, degrees, 0).astype(np.int64) << 16
-    pieces, cuts = [np.arange(len(points), dtype=np.uint32)], []
+    pieces = [np.arange(len(points), dtype=np.uint32)]
+    cuts: list[Ints] = []
 
     def split(index: int, _: int, only_once: bool, sizes: Ints) -> None:
         piece = pieces[index]
@@ -146,6 +147,6 @@ def _dissect(
             stop, depth = start + n_low, depth + 2
         elif depth:
             depth -= 2
-            start, stop = np.int64(stack[depth]), np.int64(stack[depth + 1])
+            start, stop = stack[depth], stack[depth + 1]
         else:
             return n_low, n_high

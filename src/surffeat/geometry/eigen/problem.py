@@ -33,10 +33,10 @@ class Problem(NamedTuple):
         """A itself."""
         n, (graph, off_diagonal, diagonal) = self.size, self.matrix
         places = np.repeat(np.arange(len(diagonal)) * n, np.diff(graph.offsets)) + graph.indices
-        return np.bincount(places, off_diagonal, n * n).reshape(n, n) + np.diag(diagonal[:n])
+        return np.diag(diagonal[:n]) + np.bincount(places, off_diagonal, n * n).reshape(n, n)
 
-    def inverse(self, shift: float, dtype: Any) -> Callable[[Floats, Floats], None]:
-        """A function `(panel, out)` that applies `(A + shift)^-1` and removes the null vectors."""
+    def inverse(self, shift: float, dtype: Any, *, keep_constants: bool = False) -> Callable[[Floats, Floats], None]:
+        """A function `(panel, out)` that applies `(A + shift)^-1` and, by default, removes the null vectors."""
         # The margin keeps the pivots positive on a part so small that the shift is lost in rounding.
         factor = factorize(self.matrix._replace(diagonal=self.matrix.diagonal * (1 + 1e-14) + shift), self.bounds)
         values = aligned_empty(factor.values.shape, dtype)
@@ -45,7 +45,8 @@ class Problem(NamedTuple):
 
         def apply(panel: Floats, out: Floats) -> None:
             solve(factor, self.bounds, panel, out)
-            _remove_constants(self.part, self.constant, np.zeros((n_parts, WIDTH)), out)
+            if not keep_constants:
+                _remove_constants(self.part, self.constant, np.zeros((n_parts, WIDTH)), out)
 
         return apply
 

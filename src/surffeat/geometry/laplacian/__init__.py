@@ -19,7 +19,7 @@ class Laplacian(NamedTuple):
 
     def degrees(self) -> Floats:
         """The matrix's diagonal."""
-        return np.bincount(self.edges.ravel(), np.repeat(self.weights, 2), len(self.mass))
+        return np.bincount(self.edges.ravel(), np.repeat(self.weights, 2), len(self.mass)).astype(float)
 
     def matrix(self) -> Any:
         """L as a positive semi-definite scipy CSR array."""

@@ -39,7 +39,8 @@ def voronoi_laplacian(clean: Clean) -> tuple[Ints, Floats, Floats]:
         group = np.flatnonzero((planes.counts == plane_count) & ~np.isnan(planes.normals[:, 0]))
         count = _NEIGHBORS_PER_PLANE_NEIGHBOR * int(plane_count)
         in_chunks(find_cells, len(group), 65536 // count, group, count)
-    edges, weights = (np.concatenate([found[chunk][which] for chunk in sorted(found)]) for which in range(2))
+    edges = np.concatenate([found[chunk][0] for chunk in sorted(found)])
+    weights = np.concatenate([found[chunk][1] for chunk in sorted(found)])
     lengths = np.linalg.norm(points[edges[:, 0]] - points[edges[:, 1]], axis=1)
     keep = lengths <= _LONGEST_EDGE * reaches[edges[:, 1]]
     edges, weights, lengths = edges[keep], weights[keep], lengths[keep]

@@ -43,7 +43,7 @@ def _lower_order(model: _Model) -> _Model:
 
 
 _QUADRIC = _polynomial(2, 1e7)
-# A patch cut short by a boundary is cured by widening. One of long, thin triangles stays ill-conditioned, but fits well.
+# A patch cut short by a boundary is cured by widening. One of thin triangles stays ill-conditioned, but fits well.
 _JETS = [_polynomial(4, 1e6), _polynomial(4, 1e9)]
 _LAST_RESORT = _lower_order(_QUADRIC)
 
