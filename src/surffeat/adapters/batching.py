@@ -40,7 +40,7 @@ def stack_padded(parts: Sequence[Tensor], fill: int = 0) -> Tensor:
         return parts[0][None]
     stacked = parts[0].new_full((len(parts), *shape), fill)
     for place, part in enumerate(parts):
-        stacked[(place, *map(slice, part.shape))] = part
+        stacked[place][tuple(slice(size) for size in part.shape)] = part
     return stacked
 
 

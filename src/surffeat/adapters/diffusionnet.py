@@ -70,7 +70,7 @@ def diffusionnet_inputs(
         "mass": torch.tensor(mass, dtype=torch.float32),
         "L": _as_coo(laplacian),
         "evals": torch.tensor(values, dtype=torch.float32),
-        "evecs": torch.from_numpy(np.require(vectors, np.float32, "CW")),
+        "evecs": torch.from_numpy(np.require(vectors, np.float32, ["C", "W"])),
         "gradX": _as_coo(grad_x),
         "gradY": _as_coo(grad_y),
         "faces": None if surface.faces is None else torch.tensor(surface.faces, dtype=torch.int64),

@@ -52,7 +52,7 @@ def nearest_sample(surface: Surface, index: Ints) -> Ints:
 
     nearest = np.zeros(surface.n_vertices, np.int64)
     nearest[index] = np.arange(len(index))
-    others = np.isfinite(surface.vertices).all(axis=1)
+    others = np.asarray(np.isfinite(surface.vertices).all(axis=1))
     others[index] = False
     if others.any():
         nearest[others] = KDTree(surface.vertices[index]).query(surface.vertices[others])[1]

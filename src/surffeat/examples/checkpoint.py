@@ -100,7 +100,7 @@ def describe(config: Config) -> dict[str, Any]:
 
 
 def _describe_kind(kind: Any) -> dict[str, Any]:
-    if type(kind) is BUILTIN_KINDS.get(kind.name):
+    if type(kind) in BUILTIN_KINDS.values():
         return {"kind": kind.name, "options": asdict(kind)}
     return {"class": type(kind).__qualname__, "options": digest(repr(kind)) if is_dataclass(kind) else None}
 

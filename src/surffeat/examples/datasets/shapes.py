@@ -56,5 +56,7 @@ def cut(shapes: Sequence[Shape], share: float, seed: int) -> Split:
         for group in groups[:-1]:
             if len(taken) + len(group) / 2 <= wanted:
                 taken += group
-        held_out.update(taken or min(groups[:-1], key=len, default=[]))
+        if not taken and len(groups) > 1:
+            taken = min(groups[:-1], key=len)
+        held_out.update(taken)
     return Split([s for s in shapes if s not in held_out], [s for s in shapes if s in held_out])

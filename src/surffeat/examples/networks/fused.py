@@ -22,8 +22,9 @@ def suits(x: Tensor) -> bool:
     return is_plain and torch.get_num_threads() <= _MOST_THREADS
 
 
-def _arrays(*tensors: Tensor) -> list[np.ndarray]:
-    return [tensor.detach().contiguous().numpy() for tensor in tensors]
+def _arrays(*values: Any) -> list[Any]:
+    """A kernel's arguments. Outputs must be contiguous, so that the arrays are views of them."""
+    return [value.detach().contiguous().numpy() if isinstance(value, Tensor) else value for value in values]
 
 
 class NormalizedRelu(torch.autograd.Function):
@@ -33,12 +34,12 @@ class NormalizedRelu(torch.autograd.Function):
     def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor, eps: float, slope: float) -> tuple[Tensor, ...]:
         sums, out = np.zeros((2, x.shape[1])), x.new_empty(x.shape)
         origin = x[:: len(x) // 8 + 1].mean(0)  # near the mean, so that the variance does not cancel
-        _sum_powers(*_arrays(x, origin, x.new_empty(sums.shape)), sums)
+        _sum_powers(*_arrays(x, origin, x.new_empty(sums.shape), sums))
         shift, square = sums / len(x)
         mean, variance = origin + x.new_tensor(shift), x.new_tensor(np.maximum(square - shift**2, 0))
         precision = (variance + eps).rsqrt()
         affine = torch.stack([mean, weight * precision, bias])
-        _activate(*_arrays(x, affine, out), np.float32(slope))
+        _activate(*_arrays(x, affine, out, np.float32(slope)))
         ctx.save_for_backward(x, affine, precision)
         ctx.slope = np.float32(slope)
         ctx.mark_non_differentiable(mean, variance)
@@ -48,7 +49,7 @@ class NormalizedRelu(torch.autograd.Function):
     def backward(ctx: Any, gradient: Tensor, *_: Tensor) -> tuple[Tensor | None, ...]:
         x, affine, precision = ctx.saved_tensors
         sums, out = np.zeros((2, x.shape[1])), x.new_empty(x.shape)
-        _gate(*_arrays(x, affine, gradient, out, x.new_empty(sums.shape)), ctx.slope, sums)
+        _gate(*_arrays(x, affine, gradient, out, x.new_empty(sums.shape), ctx.slope, sums))
         total, moment = x.new_tensor(sums)
         _remove_trend(*_arrays(x, affine, total / len(x), moment * precision**2 / len(x), out))
         return out, moment * precision, total, None, None

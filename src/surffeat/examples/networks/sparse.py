@@ -20,7 +20,8 @@ class Groups(NamedTuple):
 
     @staticmethod
     def of(sizes: Any, members: Any, n_rows: int) -> "Groups":
-        return Groups(*(torch.from_numpy(np.array(part, np.int32).ravel()) for part in (sizes, members)), n_rows)
+        sizes, members = (torch.from_numpy(np.array(part, np.int32).ravel()) for part in (sizes, members))
+        return Groups(sizes, members, n_rows)
 
     @staticmethod
     def whole(n_rows: int) -> "Groups":
