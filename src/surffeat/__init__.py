@@ -18,6 +18,7 @@ from surffeat.kinds.curvature import (
     ShapeIndex,
 )
 from surffeat.kinds.fpfh import FPFH
+from surffeat.kinds.multiscale import Multiscale
 from surffeat.kinds.shot import SHOT, SHOT16, SHOT64
 from surffeat.kinds.spectral import HKS, SIHKS, WKS
 from surffeat.operators import eigenbasis, gradient, laplacian
@@ -42,6 +43,7 @@ __all__ = [
     "InvalidRowsWarning",
     "Kind",
     "MeanCurvature",
+    "Multiscale",
     "Normals",
     "PrincipalDirections",
     "ShapeIndex",

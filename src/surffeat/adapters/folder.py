@@ -8,30 +8,10 @@ from torch.utils.data import Dataset
 
 from surffeat._files import PathLike
 from surffeat.adapters.points import pointnet2_inputs
+from surffeat.batch import surface_files
 from surffeat.errors import SurfaceError
-from surffeat.io import is_surface_file, load
+from surffeat.io import load
 from surffeat.kinds import Kinds, resolve_kinds
-
-
-def surface_files(folder: PathLike) -> list[Path]:
-    """The meshes and clouds at any depth under `folder`, sorted, apart from hidden ones."""
-    folder = Path(folder).expanduser()
-    if not folder.is_dir():
-        raise FileNotFoundError(f"there is no folder {folder}")
-    if not (paths := list(_walk(folder, ()))):
-        raise FileNotFoundError(f"there are no meshes or point clouds under {folder}")
-    return paths
-
-
-def _walk(folder: Path, above: tuple[Path, ...]) -> Any:
-    for path in sorted(folder.iterdir()):
-        if path.name.startswith("."):
-            continue
-        if not path.is_dir():
-            if is_surface_file(path):
-                yield path
-        elif path.resolve() not in above:  # linked folders count, unless they form a loop
-            yield from _walk(path, (*above, folder.resolve()))
 
 
 class MeshFolder(Dataset[Any]):

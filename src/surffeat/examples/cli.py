@@ -1,4 +1,4 @@
-"""`python -m surffeat.examples`: train, evaluate, predict and compare."""
+"""`python -m surffeat.examples`: train, evaluate, predict, compare, and the paper's grid and report."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -9,8 +9,10 @@ import numpy as np
 
 from surffeat import examples
 from surffeat._files import replacing
+from surffeat.cli import parse_kinds
 from surffeat.examples.config import NETWORKS, NORMALIZATIONS, SCHEDULES, TASKS, Config
 from surffeat.examples.metrics import Metrics
+from surffeat.examples.paper.cli import grid, report
 from surffeat.examples.runtime import checked_device, keep_freed_memory, using_threads
 from surffeat.io import load
 from surffeat.kinds import resolve_kinds
@@ -69,12 +71,12 @@ def main() -> None:
 
 
 @main.command()
-@click.option("--features", default="curvature", show_default=True, help="Kinds, separated by commas.")
+@click.option("--features", default="curvature", show_default=True, help="Kinds, as for surffeat compute.")
 @click.option("--out", type=_FOLDER, required=True, help="The run's folder.")
 @_with(_RUN)
 def train(features: str, out: Path, **options: Any) -> None:
     """Train a network and score it. The same command resumes a run that was stopped."""
-    result = examples.train(Config(features=_kinds(features), **options), out, progress=True)
+    result = examples.train(Config(features=parse_kinds(features), **options), out, progress=True)
     _print_table("shapes", [(f"{len(result.per_shape)} {result.held_out}", result.metrics)])
     click.echo(f"{len(result.curve)} epochs in {result.seconds:.0f} s on {result.device}; saved in {out}")
 
@@ -85,7 +87,7 @@ def train(features: str, out: Path, **options: Any) -> None:
 @_with(_RUN)
 def compare(features: tuple[str, ...], out: Path | None, **options: Any) -> None:
     """Rank inputs on validation shapes cut from the training set. The test shapes are never opened."""
-    candidates = map(_kinds, features or ("xyz", "curvature", "angle_defect", "hks", "shot16"))
+    candidates = map(parse_kinds, features or ("xyz", "curvature", "angle_defect", "hks", "shot16"))
     results = examples.compare(Config(**options), candidates, out, progress=True)
     _print_table("features", [(",".join(resolve_kinds(each.config.features)), each.metrics) for each in results])
     click.echo(f"Scored on {len(results[0].per_shape)} validation shapes.")
@@ -128,8 +130,8 @@ def predict(checkpoint: Path, mesh: Path, out: Path, picture: bool, device: str,
         click.echo(f"Wrote {path}")
 
 
-def _kinds(text: str) -> list[str]:
-    return [name.strip() for name in text.split(",") if name.strip()]
+main.add_command(grid)
+main.add_command(report)
 
 
 def _print_table(heading: str, rows: list[tuple[str, Metrics]]) -> None:

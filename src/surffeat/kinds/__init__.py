@@ -15,6 +15,7 @@ from surffeat.kinds.curvature import (
     ShapeIndex,
 )
 from surffeat.kinds.fpfh import FPFH
+from surffeat.kinds.multiscale import Multiscale
 from surffeat.kinds.shot import SHOT, SHOT16, SHOT64
 from surffeat.kinds.spectral import HKS, SIHKS, WKS
 
@@ -35,6 +36,7 @@ _BUILTIN: tuple[type[BuiltinKind], ...] = (
     SHOT64,
     SHOT16,
     FPFH,
+    Multiscale,
     XYZ,
     Normals,
 )

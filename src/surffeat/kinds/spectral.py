@@ -6,16 +6,10 @@ from typing import ClassVar
 import numpy as np
 
 from surffeat._types import Floats, Ints
-from surffeat.geometry.eigen import Spectrum, spectrum, spectrum_memory
+from surffeat.geometry.eigen import spectrum, spectrum_memory
+from surffeat.geometry.signatures import HEAT_TIMES, heat_kernel_signature, wave_kernel_signature
 from surffeat.kinds.base import BuiltinKind, positive_integer, positive_number, settle
 from surffeat.surface import Surface
-
-DEFAULT_TIMES = np.geomspace(0.004, 0.4, 16)
-
-
-def heat_kernel_signature(modes: Spectrum, vertices: Ints, times: Floats) -> Floats:
-    """The signature of the surface scaled to area 1."""
-    return modes.sum_of_squares(vertices, np.exp(-np.outer(modes.values, times)), 1.0)
 
 
 class _Spectral(BuiltinKind):
@@ -50,12 +44,12 @@ class HKS(_Spectral):
 
     @property
     def columns(self) -> tuple[str, ...]:
-        return tuple(map(str, range(np.size(DEFAULT_TIMES if self.times is None else self.times))))
+        return tuple(map(str, range(np.size(HEAT_TIMES if self.times is None else self.times))))
 
     def evaluate(self, surface: Surface, vertices: Ints) -> Floats:
         modes = spectrum(surface.clean, self.n_eigen)
         if self.times is None:
-            return heat_kernel_signature(modes, vertices, DEFAULT_TIMES)
+            return heat_kernel_signature(modes, vertices, HEAT_TIMES)
         area = modes.area * surface.placement.unit**2
         return heat_kernel_signature(modes, vertices, np.atleast_1d(self.times) / area) / area
 
@@ -106,10 +100,7 @@ class WKS(_Spectral):
 
     def evaluate(self, surface: Surface, vertices: Ints) -> Floats:
         modes = spectrum(surface.clean, self.n_eigen)
-        if not len(modes.values):
-            return np.full((len(vertices), 16), np.nan)
-        energies = np.log(modes.values)
+        energies = np.log(modes.values if len(modes.values) else [1])
         deviation = 0.07 * max(np.ptp(energies), 0.1)  # a tetrahedron has one energy only
         centres = np.linspace(energies.min() + 2 * deviation, energies.max() - 2 * deviation, 16)
-        weights = np.exp(-0.5 * ((energies[:, None] - centres) / deviation) ** 2)
-        return modes.sum_of_squares(vertices, weights / weights.sum(axis=0), 0.0)
+        return wave_kernel_signature(modes, vertices, centres, deviation)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from surffeat.adapters.folder import surface_files
+from surffeat.batch import surface_files
 from surffeat.examples.datasets.label_files import SUFFIXES
 from surffeat.examples.datasets.shapes import Shape, Split, cut
 

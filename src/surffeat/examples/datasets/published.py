@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from surffeat.adapters.folder import surface_files
+from surffeat.batch import surface_files
 from surffeat.examples.datasets.folder import classified
 from surffeat.examples.datasets.shapes import Shape, Split, cut
 

@@ -1,0 +1,52 @@
+"""Learning curves and accuracy under noise, from the rows of curves.csv and noise.csv."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from surffeat._extras import require
+from surffeat.examples.paper.grid import INPUTS
+from surffeat.examples.paper.tables import NETWORK_NAMES
+
+
+def learning_curves(rows: Sequence[dict[str, Any]]) -> Any:
+    """A matplotlib figure of held-out accuracy by epoch, with a panel per network and the mean over seeds."""
+    networks = [network for network in NETWORK_NAMES if any(row["network"] == network for row in rows)]
+    figure = _figure(3.2 * len(networks) + 2, 3.4)
+    panels = figure.subplots(1, len(networks), sharey=True, squeeze=False)[0]
+    for axes, network in zip(panels, networks, strict=True):
+        _draw_lines(axes, [row for row in rows if row["network"] == network], "epoch", "held_out_accuracy")
+        axes.set(title=NETWORK_NAMES[network], xlabel="epoch")
+    panels[0].set_ylabel("test accuracy, %")
+    figure.legend(*panels[-1].get_legend_handles_labels(), loc="outside right center", frameon=False)
+    return figure
+
+
+def noise_curves(rows: Sequence[dict[str, Any]]) -> Any:
+    """A matplotlib figure of accuracy against the noise added at test time."""
+    figure = _figure(6, 3.6)
+    axes = figure.subplots()
+    _draw_lines(axes, rows, "noise", "accuracy")
+    axes.set_xscale("symlog", linthresh=0.001, linscale=0.4)
+    axes.set_xticks([0, 0.001, 0.003, 0.01, 0.03, 0.1], ["0", "0.1", "0.3", "1", "3", "10"])
+    axes.set(xlabel="noise, % of the bounding box's diagonal", ylabel="test accuracy, %", xlim=(-0.0001, 0.12))
+    axes.legend(frameon=False)
+    return figure
+
+
+def _figure(width: float, height: float) -> Any:
+    return require("matplotlib.figure", extra="plot", purpose="Drawing").Figure((width, height), layout="constrained")
+
+
+def _draw_lines(axes: Any, rows: Sequence[dict[str, Any]], x: str, y: str) -> None:
+    for index, features in enumerate(INPUTS):
+        values = defaultdict(list)
+        for row in rows:
+            if row["features"] == features:
+                values[row[x]].append(row[y])
+        if places := sorted(values):
+            colour = "black" if features == "multiscale" else f"C{index}"
+            axes.plot(places, [np.mean(values[place]) for place in places], ".-", color=colour, label=features)
+    axes.grid(alpha=0.3)

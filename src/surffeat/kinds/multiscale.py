@@ -1,0 +1,46 @@
+"""The input that we recommend for networks."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from surffeat._types import Floats, Ints
+from surffeat.geometry.eigen import spectrum, spectrum_memory
+from surffeat.geometry.signatures import HEAT_TIMES, heat_kernel_signature, wave_kernel_signature
+from surffeat.geometry.smooth_curvature import smooth_curvatures
+from surffeat.kinds.base import BuiltinKind, rows_of
+from surffeat.surface import Surface
+
+_N_EIGEN = 128
+_LENGTHS = (0.005, 0.015, 0.04, 0.1)
+_TYPICAL_CURVATURES = np.array([10, 10, 100])
+_TIMES = HEAT_TIMES[::2]
+_ENERGIES = np.linspace(np.log(8), np.log(1000), 16)
+_BAND_DEVIATION = 0.25
+
+
+@dataclass(frozen=True)
+class Multiscale(BuiltinKind):
+    """Curvatures averaged over four lengths, and heat and wave signatures: 36 unit-free columns between -1 and 1."""
+
+    name: ClassVar[str] = "multiscale"
+    failure: ClassVar[str] = "the point has no neighbours that span a surface"
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        curvatures = [f"{name}{scale}" for scale in range(len(_LENGTHS)) for name in ("mean", "spread", "gaussian")]
+        return (*curvatures, *(f"heat{i}" for i in range(len(_TIMES))), *(f"wave{i}" for i in range(len(_ENERGIES))))
+
+    def evaluate(self, surface: Surface, vertices: Ints) -> Floats:
+        modes = spectrum(surface.clean, _N_EIGEN)
+        curvatures = smooth_curvatures(surface.clean, modes.area, _LENGTHS) / _TYPICAL_CURVATURES
+        logarithms = [
+            np.arcsinh(rows_of(curvatures.reshape(len(curvatures), -1), vertices)),
+            np.log(heat_kernel_signature(modes, vertices, _TIMES)),
+            np.log(wave_kernel_signature(modes, vertices, _ENERGIES, _BAND_DEVIATION) + 0.03),
+        ]
+        return np.tanh(np.hstack(logarithms) / 3)
+
+    def working_memory(self, surface: Surface) -> int:
+        return spectrum_memory(surface.n_vertices, _N_EIGEN)
