@@ -17,6 +17,9 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+# Row `bits_of(mask)` lists the 8 lanes with the set ones first.
+SET_LANES_FIRST = np.argsort(~np.arange(256)[:, None] >> np.arange(8) & 1, axis=1, stable=True).astype(np.int32)
+
 
 def aligned_empty(shape: tuple[int, ...], dtype: Any) -> Any:
     """Like `np.empty`, but starting on a cache line, so that no load straddles two."""
@@ -164,6 +167,9 @@ def total(context: Any, builder: Any, signature: Any, value: Any) -> Any:
 @_operation(lambda lanes, sources: lanes)
 def permute(context: Any, builder: Any, signature: Any, value: Any, sources: Any) -> Any:
     """Lane i of the result is lane `sources[i]` of the value."""
+    wanted = Lanes(types.float32, 8), Lanes(types.int32, 8)
+    if signature.args == wanted and "+avx2" in context.codegen().magic_tuple()[2]:  # LLVM would go through memory
+        return _call(builder, "llvm.x86.avx2.permps", value, sources)
     result = value
     for lane in map(cgutils.int32_t, range(signature.args[0].width)):
         picked = builder.extract_element(value, builder.extract_element(sources, lane))
@@ -171,13 +177,16 @@ def permute(context: Any, builder: Any, signature: Any, value: Any, sources: Any
     return result
 
 
+def _call(builder: Any, name: str, *values: Any) -> Any:
+    function_type = ir.FunctionType(values[0].type, [value.type for value in values])
+    return builder.call(cgutils.get_or_insert_function(builder.module, function_type, name), values)
+
+
 def _llvm_function(name: str) -> Any:
     @_operation(lambda lanes: lanes)
     def function(context: Any, builder: Any, signature: Any, value: Any) -> Any:
         lanes = signature.args[0]
-        full_name = f"llvm.{name}.v{lanes.width}f{lanes.dtype.bitwidth}"
-        declared = cgutils.get_or_insert_function(builder.module, ir.FunctionType(value.type, [value.type]), full_name)
-        return builder.call(declared, [value])
+        return _call(builder, f"llvm.{name}.v{lanes.width}f{lanes.dtype.bitwidth}", value)
 
     return function
 
@@ -203,7 +212,12 @@ def _define_operator(name: str, emit: Callable[[Any, Any, Any], Any], *, gives_m
 
 
 def _arithmetic(instruction: str) -> Callable[[Any, Any, Any], Any]:
-    return lambda builder, a, b: getattr(builder, instruction)(a, b, flags=["contract"])
+    def emit(builder: Any, a: Any, b: Any) -> Any:
+        if isinstance(a.type.element, ir.IntType):
+            return getattr(builder, instruction.removeprefix("f"))(a, b)
+        return getattr(builder, instruction)(a, b, flags=["contract"])
+
+    return emit
 
 
 def _comparison(symbol: str) -> Callable[[Any, Any, Any], Any]:

@@ -1,13 +1,14 @@
 """Finding the points in a ball, 8 at a time: a tree of boxes over points sorted along a space-filling curve."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from surffeat._jit import step
-from surffeat._lanes import aligned_empty, bits_of, load8, where
+from surffeat._lanes import SET_LANES_FIRST, aligned_empty, bits_of, count_set, load8, peek, store, where
 from surffeat._types import Floats, Ints
 from surffeat._vectors import Vector, dot
+from surffeat.surface.clean import Clean, remembered
 
 _FAR = 1e100  # where the padding lies
 
@@ -39,12 +40,23 @@ def box_tree(points: Floats) -> BoxTree:
     return BoxTree(in_eights(points, _FAR), np.concatenate(levels), np.cumsum([0, *map(len, levels)]))
 
 
+@remembered
+def tree_of(clean: Clean) -> BoxTree:
+    return box_tree(clean.points)
+
+
 def _reduce_eights(function: np.ufunc, rows: Floats) -> Floats:
     reduced = rows[::8].copy()
     for first in range(1, 8):
         others = rows[first::8]
         function(reduced[: len(others)], others, out=reduced[: len(others)])
     return reduced
+
+
+@step
+def vectors_of(groups: Floats, leaf: Any) -> Vector:
+    """Eight vectors of an array made by `in_eights`."""
+    return load8(groups, (leaf, 0)), load8(groups, (leaf, 1)), load8(groups, (leaf, 2))
 
 
 @step
@@ -62,11 +74,10 @@ def leaves_near(tree: BoxTree, centre: Vector, radius: float, found: Ints) -> in
     for level in range(len(tree.level_starts) - 1):
         parents, children, count = found[side, :count], found[1 - side], 0
         for i in range(len(parents)):
-            node, boxes = tree.level_starts[level] + parents[i], tree.boxes
+            node, boxes = tree.level_starts[level] + peek(parents, i), tree.boxes
             gaps = _gap(boxes, node, 0, centre[0]), _gap(boxes, node, 1, centre[1]), _gap(boxes, node, 2, centre[2])
-            hits = bits_of(dot(gaps, gaps) <= radius * radius)
-            for lane in range(8):
-                children[np.uint64(count)] = parents[i] * 8 + lane
-                count += hits >> lane & 1
+            hits = dot(gaps, gaps) <= radius * radius
+            store(children, count, load8(SET_LANES_FIRST, bits_of(hits)) + 8 * peek(parents, i))
+            count += count_set(hits)
         side = 1 - side
     return count

@@ -1,43 +1,48 @@
-"""Nearest neighbours in a cloud."""
-
-from typing import Any
+"""Nearest neighbours in a cloud. Each centre's are listed in the order of their numbers."""
 
 import numpy as np
 
+from surffeat._jit import kernel, step
+from surffeat._lanes import SET_LANES_FIRST, bits_of, count_set, load8, load16, peek, repeat16, store
 from surffeat._types import Floats, Ints
+from surffeat._vectors import Vector, dot, minus, row
+from surffeat.geometry.balls import BoxTree, leaves_near, tree_of, vectors_of
 from surffeat.surface.adjacency import Neighbors
-from surffeat.surface.clean import Clean, remembered
+from surffeat.surface.clean import Clean
 
 _TIE_MARGIN = 12  # the most points that a lattice puts at one distance, near its centre
-_TIE_TOLERANCE = 1e-6
-
-
-@remembered
-def kd_tree(clean: Clean) -> Any:
-    from scipy.spatial import KDTree
-
-    return KDTree(clean.points, balanced_tree=False)
+_TIE_FACTOR = 1 + 2e-6  # on squared distances
 
 
 def nearest(clean: Clean, centres: Ints, count: int) -> tuple[Neighbors, Floats]:
-    """Each centre's `count` nearest other points, nearest first, and the distance to the last.
+    """Each centre's `count` nearest other points, and the distance to the last.
 
-    Points that tie with the last are included, so that the choice does not depend on their order.
+    Up to 12 more that tie with the last are included, so that the choice does not depend on their order.
     """
-    count = min(count, len(clean.points) - 1)
-    if not count:
-        return _neighbors(np.zeros(len(centres), int), np.empty(0)), np.zeros(len(centres))
-    distances, indices = kd_tree(clean).query(clean.points[centres], 1 + count + _TIE_MARGIN)
-    reach = distances[:, count]
-    keep = distances <= reach[:, None] * (1 + _TIE_TOLERANCE)
-    keep[:, 0] = False
-    return _neighbors(keep.sum(axis=1), indices[keep]), reach
+    n, tree = len(clean.points), tree_of(clean)
+    count, reaches = min(count, n - 1), np.zeros(len(centres))
+    offsets, indices = (
+        np.zeros(len(centres) + 1, np.uint32),
+        np.empty(len(centres) * (count + _TIE_MARGIN) + 1, np.uint32),
+    )
+    if count:
+        scratch = np.empty((2, len(tree.leaves) + 8), np.int32), np.empty(n + 16, np.int32), np.empty(n + 16)
+        _find_nearest(
+            clean.points, tree, centres.astype(np.int64), count, *scratch, Neighbors(offsets, indices), reaches
+        )
+    return Neighbors(offsets, indices[: offsets[-1]]), reaches
 
 
 def within(clean: Clean, centres: Ints, radius: float) -> Neighbors:
-    """The points within `radius` of each centre, itself included."""
-    found = kd_tree(clean).query_ball_point(clean.points[centres], radius, return_sorted=True)
-    return _neighbors(np.fromiter(map(len, found), int), np.concatenate(found))
+    """The other points within `radius` of each centre."""
+    tree, offsets = tree_of(clean), np.zeros(len(centres) + 1, np.uint32)
+    found, indices = np.empty((2, len(tree.leaves) + 8), np.int32), np.empty(len(clean.points) + 16, np.int32)
+    for is_counting in (True, False):
+        _find_within(
+            clean.points, tree, centres.astype(np.int64), min(radius, 1e50), is_counting, found, offsets, indices
+        )
+        indices = np.empty(int(offsets[-1]) + 16, np.int32) if is_counting else indices
+    return Neighbors(offsets, indices[: offsets[-1]].view(np.uint32))
 
 
 def owners(neighbors: Neighbors) -> Ints:
@@ -45,5 +50,106 @@ def owners(neighbors: Neighbors) -> Ints:
     return np.repeat(np.arange(len(neighbors.offsets) - 1), np.diff(neighbors.offsets))
 
 
-def _neighbors(counts: Ints, indices: np.ndarray) -> Neighbors:
-    return Neighbors(np.append(0, np.cumsum(counts)).astype(np.uint32), indices.astype(np.uint32))
+def distances(clean: Clean, centres: Ints, neighbors: Neighbors) -> Floats:
+    """For each entry of `neighbors.indices`, its distance from its centre."""
+    offsets = clean.points.take(neighbors.indices, axis=0) - clean.points.take(centres[owners(neighbors)], axis=0)
+    return np.sqrt(np.einsum("ij,ij->i", offsets, offsets))
+
+
+@step
+def _gather(tree: BoxTree, leaves: Ints, centre: Vector, radius: float, out: Ints) -> tuple[int, int]:
+    """List the other points in the ball. Return their number, and that of those whose ties are all in it too."""
+    count = n_sure = 0
+    for i in range(len(leaves)):
+        offsets = minus(vectors_of(tree.leaves, peek(leaves, i)), centre)
+        squares = dot(offsets, offsets)
+        inside = (squares <= radius * radius) & (squares > 0)
+        store(out, count, load8(SET_LANES_FIRST, bits_of(inside)) + 8 * peek(leaves, i))
+        count += count_set(inside)
+        n_sure += count_set(inside & (squares * _TIE_FACTOR < radius * radius))
+    return count, n_sure
+
+
+@step
+def _gather_enough(
+    tree: BoxTree, centre: Vector, radius: float, count: int, found: Ints, out: Ints
+) -> tuple[int, float]:
+    """Adjust the radius until the ball holds `count` points, and if possible not many times more."""
+    too_small, too_large, n_shrinks = 0.0, np.inf, 0
+    while True:
+        n_leaves = leaves_near(tree, centre, radius, found)
+        if n_leaves > count + 32 and n_shrinks < 16:
+            too_large, n_shrinks = radius, n_shrinks + 1
+            radius = (too_small + too_large) / 2
+            continue
+        n_gathered, n_sure = _gather(tree, found[0][:n_leaves], centre, radius, out)
+        if n_sure >= count or radius > 1e3:
+            return n_gathered, radius
+        too_small, n_shrinks = radius, n_shrinks + (too_large < np.inf)
+        radius = min(1.3 * radius, (too_small + too_large) / 2) if n_shrinks < 16 else 1.3 * radius
+
+
+@step
+def _select(values: Floats, size: int, rank: int, above_all: float) -> float:
+    """The `rank`th smallest value, counted from 1."""
+    store(values, size, repeat16(np.inf))
+    low, high, n_low, n_high = 0.0, above_all, 0, size
+    while n_high > rank and high - low > 1e-14 * high:
+        middle, n_middle = low + (high - low) * min(max((rank - n_low) / (n_high - n_low), 0.2), 0.8), 0
+        for i in range(0, size, 16):
+            n_middle += count_set(load16(values, i) <= middle)
+        low, n_low, high, n_high = (
+            (middle, n_middle, high, n_high) if n_middle < rank else (low, n_low, middle, n_middle)
+        )
+    largest = 0.0
+    for i in range(size):
+        largest = max(largest, values[i] if values[i] <= high else 0.0)
+    return largest
+
+
+@kernel
+def _find_nearest(
+    points: Floats,
+    tree: BoxTree,
+    centres: Ints,
+    count: int,
+    found: Ints,
+    candidates: Ints,
+    squares: Floats,
+    out: Neighbors,
+    reaches: Floats,
+) -> None:
+    end, guess = 0, np.sqrt(count / len(points))
+    for i in range(len(centres)):
+        centre = row(points, centres[i])
+        size, radius = _gather_enough(tree, centre, guess, count, found, candidates)
+        for j in range(size):
+            offset = minus(row(points, np.uint32(candidates[j])), centre)
+            squares[j] = dot(offset, offset)
+        last = _select(squares, size, count, 1.01 * radius * radius)
+        reaches[i], room_for_ties = np.sqrt(last), count + _TIE_MARGIN
+        for j in range(size):
+            room_for_ties -= squares[j] * _TIE_FACTOR < last
+        for j in range(size):
+            out.indices[np.uint64(end)] = candidates[j]
+            is_nearer = squares[j] * _TIE_FACTOR < last
+            is_tie = (squares[j] <= last * _TIE_FACTOR) & (room_for_ties > 0) & (not is_nearer)
+            end, room_for_ties = end + (is_nearer | is_tie), room_for_ties - is_tie
+        out.offsets[i + 1], guess = end, 1.15 * reaches[i] + 1e-100
+
+
+@kernel
+def _find_within(
+    points: Floats,
+    tree: BoxTree,
+    centres: Ints,
+    radius: float,
+    is_counting: bool,
+    found: Ints,
+    offsets: Ints,
+    out: Ints,
+) -> None:
+    for i in range(len(centres)):
+        centre, first = row(points, centres[i]), 0 if is_counting else offsets[i]
+        leaves = found[0][: leaves_near(tree, centre, radius, found)]
+        offsets[i + 1] = offsets[i] + _gather(tree, leaves, centre, radius, out[first:])[0]

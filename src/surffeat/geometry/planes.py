@@ -9,7 +9,7 @@ from surffeat._linalg import add_outer_product, bilinear_form, major_and_minor_a
 from surffeat._parallel import in_chunks
 from surffeat._types import Floats, Ints
 from surffeat._vectors import cross, minus, plus, row, scaled, set_row
-from surffeat.geometry.nearest import nearest, owners
+from surffeat.geometry.nearest import distances, nearest, owners
 from surffeat.surface.adjacency import Neighbors
 from surffeat.surface.clean import Clean, remembered
 
@@ -37,6 +37,9 @@ def local_planes(clean: Clean) -> Planes:
         _fit_planes(clean.points, centres, neighbors, normals, breadth)
         areas[centres] = np.pi * reach**2 / count
         owner = owners(neighbors)
+        if count > _NEIGHBOR_COUNTS[0]:  # near and far ones are linked alike
+            by_distance = np.lexsort((distances(clean, centres, neighbors), owner))
+            neighbors = neighbors._replace(indices=neighbors.indices[by_distance])
         linked = (np.arange(len(owner)) - neighbors.offsets[owner]) % (count // _NEIGHBOR_COUNTS[0]) == 0
         links[count, start] = np.column_stack([centres[owner[linked]], neighbors.indices[linked]]).astype(np.int32)
 

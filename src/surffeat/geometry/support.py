@@ -1,7 +1,5 @@
 """The default radius of a local descriptor."""
 
-from typing import Any
-
 import numpy as np
 
 from surffeat._jit import kernel
@@ -10,7 +8,7 @@ from surffeat._types import Floats
 from surffeat._vectors import dot, minus, row
 from surffeat.geometry.extent import bounding_ball
 from surffeat.geometry.faces import normals_and_areas
-from surffeat.geometry.nearest import kd_tree
+from surffeat.geometry.nearest import distances, nearest, owners
 from surffeat.geometry.parts import is_speck, label_parts
 from surffeat.surface import Surface
 from surffeat.surface.adjacency import Neighbors
@@ -30,7 +28,7 @@ def _default_radius(clean: Clean) -> float:
     points, spacings = clean.points, np.zeros(len(clean.points))
     if clean.mesh is None:
         if len(points) > 1:
-            in_chunks(_mean_neighbor_distances, len(points), 8192, kd_tree(clean), spacings)
+            in_chunks(_mean_neighbor_distances, len(points), 8192, clean, spacings)
     else:
         in_chunks(_mean_edge_lengths, len(points), 32768, points, clean.mesh.ring, spacings)
         part = label_parts(len(points), clean.mesh.faces)
@@ -40,8 +38,11 @@ def _default_radius(clean: Clean) -> float:
     return max(_FRACTION_OF_RADIUS * bounding_ball(points)[1], _FEWEST_EDGES * float(spacings.mean()), 1e-100)
 
 
-def _mean_neighbor_distances(start: int, stop: int, tree: Any, out: Floats) -> None:
-    out[start:stop] = tree.query(tree.data[start:stop], min(7, tree.n))[0][:, 1:].mean(axis=1)
+def _mean_neighbor_distances(start: int, stop: int, clean: Clean, out: Floats) -> None:
+    centres = np.arange(start, stop)
+    neighbors = nearest(clean, centres, 6)[0]
+    sums = np.bincount(owners(neighbors), distances(clean, centres, neighbors), len(centres))
+    out[start:stop] = sums / np.maximum(np.diff(neighbors.offsets), 1)
 
 
 @kernel

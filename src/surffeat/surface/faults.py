@@ -15,7 +15,7 @@ _STRAIGHT_ANGLE_TOLERANCE = 1e-5  # three points in a line, rounded to float32, 
 def inspect_faces(points: Floats, mesh: Mesh, tolerance: float) -> Ints:
     """(m,) flags for the functions below. All are zero on a tidy mesh."""
     flags = np.empty(len(mesh.faces), np.uint8)
-    in_chunks(_flag_faces, len(flags), 65536, points, mesh, tolerance, flags)
+    in_chunks(_flag_faces, len(flags), 32768, points, mesh, tolerance, flags)
     return flags
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from surffeat._jit import kernel, step
-from surffeat._lanes import load4, mask_of_bits4, repeat4, sqrt, store, where
+from surffeat._lanes import aligned_empty, load4, mask_of_bits4, repeat4, sqrt, store, where
 from surffeat._linalg import solve_four_systems
 from surffeat._types import Bools, Floats, Ints
 from surffeat._vectors import Vector, dot, minus, row, tangents
@@ -66,12 +66,14 @@ def fit_heights(clean: Clean, wanted: Bools, reach: Reach, is_jet: bool) -> Floa
 
         def fit(patches: Patches, model: _Model = model, least_cosine: float = least_cosine) -> None:
             n_terms, n_powers = len(model.weights), 2 * len(model.degrees) + 1
+            largest = int(np.diff(patches.offsets[: len(patches.firsts) + 1]).max())
             scratch = _Scratch(
                 np.empty((4, 3, 4)),
                 np.empty((2, n_powers, n_powers, 4)),
                 np.empty((n_powers, 4)),
                 np.empty((n_terms, n_terms + 1, 4)),
-                np.empty(patches.offsets[len(patches.firsts)] + 1, np.uint32),
+                np.empty(largest + 1, np.uint32),
+                aligned_empty((largest, 3, 4), np.float64),
             )
             _fit_patches(clean.points, normals, patches, model, least_cosine, scratch, fits)
 
@@ -86,6 +88,7 @@ class _Scratch(NamedTuple):
     scales: Floats  # the powers of one over the patch's size
     system: Floats
     entries: Ints  # the patch's members that one of the four centres needs
+    local: Floats  # their u, v and height
 
 
 @step
@@ -105,21 +108,7 @@ def _frame_vector(frames: Floats, which: int) -> Vector:
 
 
 @step
-def _add_moments(u: Any, v: Any, height: Any, degree: int, moments: Floats) -> None:
-    u_power = repeat4(1.0)
-    for i in range(2 * degree + 1):
-        term = u_power
-        for j in range(2 * degree + 1):
-            if 2 <= i + j <= 2 * degree:
-                store(moments, (0, i, j), load4(moments, (0, i, j)) + term)
-            if 1 <= i + j <= degree:
-                store(moments, (1, i, j), load4(moments, (1, i, j)) + term * height)
-            term *= v
-        u_power *= u
-
-
-@step
-def _sum_moments(
+def _project(
     points: Floats,
     normals: Floats,
     patches: Patches,
@@ -129,12 +118,8 @@ def _sum_moments(
     degree: int,
     scratch: _Scratch,
 ) -> Any:
-    """Fill `scratch.moments` for the four centres at bit `shift` of the masks, and return their neighbour counts."""
-    frames, moments, count = scratch.frames, scratch.moments, repeat4(0.0)
-    for i in range(2 * degree + 1):
-        for j in range(2 * degree + 1):
-            store(moments, (0, i, j), count)
-            store(moments, (1, i, j), count)
+    """Fill `scratch.local` for the four centres at bit `shift` of the masks, and return their neighbour counts."""
+    frames, local, count = scratch.frames, scratch.local, repeat4(0.0)
     for i in range(len(entries)):
         member = patches.members[entries[i]]
         offset, normal = minus(row(points, member), _frame_vector(frames, 0)), _frame_vector(frames, 3)
@@ -145,8 +130,63 @@ def _sum_moments(
         # Stretched to the chord's length, a sphere's heights are exactly quadratic. A jet needs no such help.
         stretch = where(counts, sqrt(1.0 + up / across) if degree == 2 else repeat4(1.0), 0.0)
         count += where(counts, repeat4(1.0), 0.0)
-        _add_moments(u * stretch, v * stretch, height, degree, moments)
+        store(local, (0, 0, 12 * i), u * stretch)
+        store(local, (0, 0, 12 * i + 4), v * stretch)
+        store(local, (0, 0, 12 * i + 8), height)
     return count
+
+
+@step
+def _coordinates(local: Floats, i: int) -> Vector:
+    return load4(local, (0, 0, 12 * i)), load4(local, (0, 0, 12 * i + 4)), load4(local, (0, 0, 12 * i + 8))
+
+
+@step
+def _sum_quadric_moments(local: Floats, n_entries: int, moments: Floats) -> None:
+    """In two passes, so that the sums stay in registers."""
+    a = b = c = d = e = f = g = h = k = repeat4(0.0)
+    for i in range(n_entries):
+        u, v, _ = _coordinates(local, i)
+        uu, uv, vv = u * u, u * v, v * v
+        a, b, c, d = a + uu * u, b + uu * v, c + vv * u, d + vv * v
+        e, f, g, h, k = e + uu * uu, f + uu * uv, g + uu * vv, h + uv * vv, k + vv * vv
+    _store_degree(moments, 0, (a, b, c, d))
+    _store_degree(moments, 0, (e, f, g, h, k))
+    a = b = c = d = e = f = g = h = repeat4(0.0)
+    for i in range(n_entries):
+        u, v, height = _coordinates(local, i)
+        uh, vh = u * height, v * height
+        a, b, c, d, e, f, g, h = a + u * u, b + u * v, c + v * v, d + uh, e + vh, f + uh * u, g + uh * v, h + vh * v
+    _store_degree(moments, 0, (a, b, c))
+    _store_degree(moments, 1, (d, e))
+    _store_degree(moments, 1, (f, g, h))
+
+
+@step
+def _store_degree(moments: Floats, which: int, sums: Any) -> None:
+    for j in range(len(sums)):
+        store(moments, (which, len(sums) - 1 - j, j), sums[j])
+
+
+@step
+def _sum_moments(local: Floats, n_entries: int, degree: int, moments: Floats) -> None:
+    if degree == 2:
+        return _sum_quadric_moments(local, n_entries, moments)
+    for i in range(2 * degree + 1):
+        for j in range(2 * degree + 1):
+            store(moments, (0, i, j), repeat4(0.0))
+            store(moments, (1, i, j), repeat4(0.0))
+    for entry in range(n_entries):
+        (u, v, height), u_power = _coordinates(local, entry), repeat4(1.0)
+        for i in range(2 * degree + 1):
+            term = u_power
+            for j in range(2 * degree + 1):
+                if 2 <= i + j <= 2 * degree:
+                    store(moments, (0, i, j), load4(moments, (0, i, j)) + term)
+                if 1 <= i + j <= degree:
+                    store(moments, (1, i, j), load4(moments, (1, i, j)) + term * height)
+                term *= v
+            u_power *= u
 
 
 @step
@@ -191,11 +231,9 @@ def _fit_patches(
                     n_entries += patches.masks[entry] & wanted << shift != 0
                 _set_frames(points, normals, first, scratch.frames)
                 entries, degree = scratch.entries[:n_entries], len(model.degrees)
-                _solve(
-                    model,
-                    _sum_moments(points, normals, patches, entries, shift, least_cosine, degree, scratch),
-                    scratch,
-                )
+                count = _project(points, normals, patches, entries, shift, least_cosine, degree, scratch)
+                _sum_moments(scratch.local, n_entries, degree, scratch.moments)
+                _solve(model, count, scratch)
                 for lane in range(4):
                     if wanted >> lane & 1:
                         for term in range(5):

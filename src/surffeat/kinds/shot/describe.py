@@ -9,7 +9,7 @@ from surffeat._lanes import aligned_empty
 from surffeat._parallel import in_chunks, per_thread
 from surffeat._types import Floats, Ints
 from surffeat._vectors import dot, row
-from surffeat.geometry.balls import BoxTree, box_tree, in_eights, leaves_near
+from surffeat.geometry.balls import BoxTree, box_tree, in_eights, leaves_near, tree_of
 from surffeat.geometry.normals import vertex_normals
 from surffeat.kinds.shot.frame import axis_signs, to_local, unsigned_axes
 from surffeat.kinds.shot.votes import BALLOTS_SHAPE, N_BINS, write_histogram
@@ -36,13 +36,13 @@ def describe(clean: Clean, vertices: Ints, radius: float, max_neighbors: int | N
     return _describe(clean, support, vertices, radius)[0]
 
 
-def _support(clean: Clean, chosen: Ints | slice) -> tuple[BoxTree, Floats]:
+def _support(clean: Clean, chosen: Ints) -> tuple[BoxTree, Floats]:
     return box_tree(clean.points[chosen]), in_eights(vertex_normals(clean)[chosen], 0, np.float32)
 
 
 @remembered
 def _whole_support(clean: Clean) -> tuple[BoxTree, Floats]:
-    return _support(clean, slice(None))
+    return tree_of(clean), in_eights(vertex_normals(clean), 0, np.float32)
 
 
 def _describe(clean: Clean, support: tuple[BoxTree, Floats], vertices: Ints, radius: float) -> tuple[Floats, float]:
@@ -52,7 +52,7 @@ def _describe(clean: Clean, support: tuple[BoxTree, Floats], vertices: Ints, rad
     order = np.sort(vertices.astype(np.int64) << 32 | np.arange(len(vertices))) & 0xFFFFFFFF
     scratch = per_thread(
         lambda: _Scratch(
-            np.empty((2, n_leaves + 8), np.uint32),
+            np.empty((2, n_leaves + 8), np.int32),
             aligned_empty((5, 16 * (n_leaves // 2 + 2)), np.float32),
             aligned_empty(BALLOTS_SHAPE, np.int32),
             np.zeros(N_BINS, np.int64),

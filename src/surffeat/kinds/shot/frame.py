@@ -9,6 +9,7 @@ import numpy as np
 
 from surffeat._jit import step
 from surffeat._lanes import (
+    SET_LANES_FIRST,
     absolute,
     bits_of,
     convert,
@@ -27,22 +28,17 @@ from surffeat._lanes import (
 from surffeat._linalg import add_outer_product, major_and_minor_axes
 from surffeat._types import Floats, Ints
 from surffeat._vectors import Vector, cross, dot, minus, scaled
+from surffeat.geometry.balls import vectors_of
 
 X, Y, Z, DISTANCE, COSINE = range(5)  # the rows of `local`
 
 _INSIDE = 1 - 1e-8  # so that rounding doesn't decide for a lattice point on the ball's edge
 _ON_PLANE = 2e-8  # likewise for a point on one of the frame's planes
-_SET_LANES_FIRST = np.argsort(~np.arange(256)[:, None] >> np.arange(8) & 1, axis=1, stable=True).astype(np.int32)
-
-
-@step
-def _vectors(groups: Floats, leaf: Any) -> Vector:
-    return load8(groups, (leaf, 0)), load8(groups, (leaf, 1)), load8(groups, (leaf, 2))
 
 
 @step
 def _offsets(points: Floats, leaf: Any, centre: Vector, radius: float) -> tuple[Vector, Any, Any]:
-    offsets = minus(_vectors(points, leaf), centre)
+    offsets = minus(vectors_of(points, leaf), centre)
     squares = dot(offsets, offsets)
     return offsets, squares, (squares < radius * radius * _INSIDE) & (squares > 0)
 
@@ -53,9 +49,9 @@ def unsigned_axes(points: Floats, leaves: Ints, centre: Vector, radius: float) -
     zero, n_kept = repeat8(0.0), 0
     sums = zero, zero, zero, zero, zero, zero
     for i in range(len(leaves)):
-        offsets, squares, inside = _offsets(points, leaves[i], centre, radius)
+        offsets, squares, inside = _offsets(points, peek(leaves, i), centre, radius)
         sums = add_outer_product(sums, scaled(offsets, where(inside, radius - sqrt(squares), 0)), offsets)
-        leaves[np.uint64(n_kept)] = leaves[i]
+        leaves[np.uint64(n_kept)] = peek(leaves, i)
         n_kept += bits_of(inside) != 0
     xx, yy, zz, xy, xz, yz = sums
     scale = 1 / total(xx + yy + zz)
@@ -81,13 +77,13 @@ def to_local(
     x_axis, z_axis = scaled(axes[0], 1 / radius), scaled(axes[1], 1 / radius)
     y_axis, count = cross(axes[1], x_axis), 0
     for i in range(len(leaves)):
-        offsets, squares, inside = _offsets(points, leaves[i], centre, radius)
-        order = load8(_SET_LANES_FIRST, bits_of(inside))
+        offsets, squares, inside = _offsets(points, peek(leaves, i), centre, radius)
+        order = load8(SET_LANES_FIRST, bits_of(inside))
         store(local, (X, count), permute(_snapped(dot(offsets, x_axis)), order))
         store(local, (Y, count), permute(_snapped(dot(offsets, y_axis)), order))
         store(local, (Z, count), permute(_snapped(dot(offsets, z_axis)), order))
         store(local, (DISTANCE, count), permute(sqrt(convert(squares * (1 / (radius * radius)), np.float32)), order))
-        store(local, (COSINE, count), permute(dot(_vectors(normals, leaves[i]), axes[1]), order))
+        store(local, (COSINE, count), permute(dot(vectors_of(normals, peek(leaves, i)), axes[1]), order))
         count += count_set(inside)
     for quantity in range(5):
         store(local, (quantity, count), repeat16(2.0 if quantity == DISTANCE else 0.0))

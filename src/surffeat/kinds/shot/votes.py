@@ -66,6 +66,12 @@ def _write_ballots(x: Any, y: Any, z: Any, distance: Any, cosine: Any, ballots: 
 
 
 @step
+def _five_rows(ballots: Ints, at: int) -> Any:
+    a, b, c = peek(ballots, (0, at)), peek(ballots, (0, at + 2 * _BATCH)), peek(ballots, (0, at + 4 * _BATCH))
+    return a, b, c, peek(ballots, (0, at + 6 * _BATCH)), peek(ballots, (0, at + 8 * _BATCH))
+
+
+@step
 def write_histogram(local: Floats, count: int, signs: Any, ballots: Ints, tally: Ints, out: Floats) -> None:
     """Write the unit-length descriptor, or NaN if no neighbour has a normal. `tally` is zero before and after."""
     x_sign, z_sign = signs
@@ -76,12 +82,16 @@ def write_histogram(local: Floats, count: int, signs: Any, ballots: Ints, tally:
             distance, cosine = load16(local, (DISTANCE, first + i)), load16(local, (COSINE, first + i))
             _write_ballots(x * x_sign, y * (x_sign * z_sign), z * z_sign, distance, cosine * z_sign, ballots, i)
         for i in range(n_voters):
+            # All five bins are read first: a load may have to wait until every earlier store's address is known.
+            bins = _five_rows(ballots, i)
+            shares = _five_rows(ballots, i + _BATCH)
             for axis in range(5):
-                at = 2 * axis * _BATCH + i
-                tally[np.uint32(peek(ballots, (0, at)))] += peek(ballots, (0, at + _BATCH))
-    squares = np.float32(0)
+                tally[np.uint32(bins[axis])] += shares[axis]
+    squares, shift = np.float32(0), 0
+    while count >> shift > 127:  # to fit 32 bits, which convert to float by whole vectors
+        shift += 1
     for column in range(N_BINS):
-        out[column], tally[column] = tally[column], 0
+        out[column], tally[column] = np.int32(tally[column] >> shift), 0
         squares += out[column] * out[column]
     scale = np.float32(1) / np.sqrt(squares)
     for column in range(N_BINS):
