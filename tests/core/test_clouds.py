@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from known import MAIN_KINDS, assert_same_main_features, feature, quietly, rotation, rough_blob
+from known import MAIN_KINDS, assert_same_main_features, feature, quietly, rotation, rough_blob, share_of_equal_rows
 
 import surffeat as sf
-from surffeat.shapes import blob, icosphere, torus
+from surffeat.shapes import blob, icosphere, sheet, torus
 
 
 @pytest.mark.parametrize("shift", [0, 1e6])
@@ -56,3 +56,33 @@ def test_a_stray_point_leaves_the_rest_as_it_was():
     points = blob(2000)[0]
     with_stray = quietly(np.vstack([points, [30, 0, 0]]), ["curvature", "hks"])
     np.testing.assert_allclose(with_stray.stack()[:-1], sf.compute_features(points, ["curvature", "hks"]).stack(), 1e-3)
+
+
+def test_a_stray_point_leaves_the_default_shot_radius_as_it_was():
+    points = blob(2000)[0]
+    with_stray = quietly(np.vstack([points, [30, 0, 0]]), "shot")["shot"][:-1]
+    assert share_of_equal_rows(with_stray, feature(points, "shot")) == 1
+
+
+def test_a_flat_cloud_faces_up_in_any_order():
+    for seed in range(4):
+        np.testing.assert_allclose(feature(np.random.default_rng(seed).permutation(sheet(20)[0]), "normals")[:, 2], 1)
+
+
+def noisy_scan_lines(rng):
+    latitude, longitude = np.meshgrid(np.linspace(-1.42, 1.42, 20), np.arange(450) * (2 * np.pi / 450))
+    points = np.stack([np.cos(longitude), np.sin(longitude), np.tan(latitude)], -1) * np.cos(latitude)[..., None]
+    return points.reshape(-1, 3) * rng.normal(1, 0.01, (9000, 1))
+
+
+def repeated_scans(rng):
+    return np.repeat(icosphere(3)[0], 20, axis=0) + rng.normal(scale=1e-3, size=(20 * 642, 3))
+
+
+@pytest.mark.parametrize("scan", [noisy_scan_lines, repeated_scans])
+def test_a_sphere_is_found_where_a_dozen_neighbours_do_not_show_it(scan):
+    points = scan(np.random.default_rng(0))
+    features = sf.compute_features(points, ["normals", "mean_curvature", "hks"])
+    assert np.quantile((features["normals"] * points).sum(axis=1), 0.01) > 0.9
+    assert np.median(features["mean_curvature"]) == pytest.approx(1, rel=0.05)
+    assert np.median(features["hks"] / feature(icosphere(4), "hks")[0]) == pytest.approx(1, rel=0.05)

@@ -37,5 +37,5 @@ def test_neighbours_equal_those_of_scipys_tree(name, count):
 def test_a_crowd_of_ties_pushes_out_no_nearer_point():
     clean = sf.Surface(np.vstack([[0, 0, 0], [0.5, 0.5, 0.5], sf.shapes.icosphere(2)[0]])).clean
     neighbors, _ = nearest(clean, clean.index_of_row[:1], 6)
-    assert len(neighbors.indices) == 18
+    assert len(neighbors.indices) == 106
     assert clean.index_of_row[1] in neighbors.indices

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from known import feature, rough_blob
+from scipy.spatial import ConvexHull
 
 import surffeat as sf
 from surffeat.shapes import blob, icosphere, subdivide, torus
@@ -50,3 +51,10 @@ def test_remeshing_and_noise_move_it_less_than_ring_curvature():
 
     for other in (fine, noisy):
         assert change("multiscale", other) < min(0.1, change(sf.Curvature(rings=2), other) / 3)
+
+
+def test_an_irregular_triangulation_gives_the_same_mean_curvature():
+    points = np.random.default_rng(0).normal(size=(3000, 3))
+    points /= np.linalg.norm(points, axis=1, keepdims=True)
+    means = 10 * np.sinh(unsquashed(feature((points, ConvexHull(points).simplices), "multiscale")[:, [6, 9]]))  # the lengths above the edges'
+    np.testing.assert_allclose(np.median(means, axis=0), (4 * np.pi) ** 0.5, rtol=0.01)

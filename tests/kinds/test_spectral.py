@@ -117,3 +117,10 @@ def test_a_kind_does_not_depend_on_the_others_asked_for():
     mesh = rough_blob()
     together = sf.compute_features(mesh, {"many": sf.HKS(n_eigen=200), "hks": "hks", "wks": "wks"})
     np.testing.assert_array_equal(together["hks"], sf.compute_features(mesh, "hks")["hks"])
+
+
+def test_wks_is_flagged_on_a_part_that_no_eigenfunction_reaches():
+    small, faces = icosphere(2, 0.04)
+    with pytest.warns(sf.InvalidRowsWarning, match="162 without wks, as none of the eigenfunctions"):
+        features = sf.compute_features(joined(rough_blob(), (small + 2, faces)), ["wks", "multiscale"])
+    assert features.valid[:1200].all()

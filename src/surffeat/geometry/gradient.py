@@ -10,6 +10,7 @@ from surffeat._types import Floats
 from surffeat._vectors import dot, minus, row, set_row, tangents
 from surffeat.geometry.nearest import nearest
 from surffeat.geometry.normals import geometric_normals
+from surffeat.geometry.planes import local_planes
 from surffeat.surface.adjacency import Neighbors
 from surffeat.surface.clean import Clean, remembered
 
@@ -27,7 +28,10 @@ class Gradient(NamedTuple):
 @remembered
 def gradient(clean: Clean) -> Gradient:
     n = len(clean.points)
-    neighbors = nearest(clean, np.arange(n), _CLOUD_NEIGHBORS)[0] if clean.mesh is None else clean.mesh.ring
+    if clean.mesh is None:
+        neighbors = nearest(clean, np.arange(n), _CLOUD_NEIGHBORS * local_planes(clean).crowding)[0]
+    else:
+        neighbors = clean.mesh.ring
     result = Gradient(neighbors, np.zeros((len(neighbors.indices), 2)), np.zeros((n, 3, 3)))
     in_chunks(_fit_gradients, n, 16384, clean.points, geometric_normals(clean), result)
     return result

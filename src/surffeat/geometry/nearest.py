@@ -10,14 +10,14 @@ from surffeat.geometry.balls import BoxTree, leaves_near, tree_of, vectors_of
 from surffeat.surface.adjacency import Neighbors
 from surffeat.surface.clean import Clean
 
-_TIE_MARGIN = 12  # the most points that a lattice puts at one distance, near its centre
+_TIE_MARGIN = 100  # enough for the ring around the pole of a surface of revolution
 _TIE_FACTOR = 1 + 2e-6  # on squared distances
 
 
 def nearest(clean: Clean, centres: Ints, count: int) -> tuple[Neighbors, Floats]:
     """Each centre's `count` nearest other points, and the distance to the last.
 
-    Up to 12 more that tie with the last are included, so that the choice does not depend on their order.
+    Up to 100 more that tie with the last are included, so that the choice does not depend on their order.
     """
     n, tree = len(clean.points), tree_of(clean)
     count, reaches = min(count, n - 1), np.zeros(len(centres))

@@ -12,6 +12,8 @@ from surffeat.geometry.planes import local_planes
 from surffeat.surface.adjacency import lowest_connected
 from surffeat.surface.clean import Clean, remembered
 
+_UP = np.array([0.0001, 0.01, 1])  # a flat cloud has no outside, so it faces +z, else +y, else +x
+
 
 @remembered
 def vertex_normals(clean: Clean) -> Floats:
@@ -29,7 +31,7 @@ def geometric_normals(clean: Clean) -> Floats:
 
 
 def _cloud_normals(clean: Clean) -> Floats:
-    normals, _, areas, links = local_planes(clean)
+    normals, _, areas, links, _ = local_planes(clean)
     has_normal = ~np.isnan(normals[:, 0])
     links = links[has_normal[links[:, 0]] & has_normal[links[:, 1]]]
     normals = np.nan_to_num(normals)
@@ -58,9 +60,12 @@ def _against_their_part(points: Floats, normals: Floats, links: Ints) -> Bools:
 
 def _inward_parts(clean: Clean, normals: Floats, part: Ints, areas: Floats) -> Bools:
     """Flag the parts that disagree with the caller's normals or, without any, enclose a negative volume."""
+    part_areas = np.bincount(part, areas)
     centres = np.column_stack([np.bincount(part, areas * x) for x in clean.points.T])
-    centres = centres / (np.bincount(part, areas)[:, None] + 1e-300)
+    centres = centres / (part_areas[:, None] + 1e-300)
     outwardness = np.bincount(part, areas * (normals * (clean.points - centres[part])).sum(axis=1))
+    is_flat = abs(outwardness) < 1e-7 * part_areas**1.5
+    outwardness = np.where(is_flat, np.bincount(part, (normals * _UP).sum(axis=1)), outwardness)
     if clean.given_normals is not None:
         agreement = np.bincount(part, np.nansum(normals * clean.given_normals, axis=1))
         outwardness = np.where(agreement != 0, agreement, outwardness)

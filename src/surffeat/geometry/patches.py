@@ -14,6 +14,7 @@ from surffeat._parallel import in_chunks, per_thread
 from surffeat._types import Bools, Floats, Ints
 from surffeat._vectors import dot, minus, row
 from surffeat.geometry.nearest import nearest, owners, within
+from surffeat.geometry.planes import local_planes
 from surffeat.surface.adjacency import Neighbors
 from surffeat.surface.clean import Clean
 
@@ -76,11 +77,11 @@ def for_each_patch(clean: Clean, wanted: Bools, reach: Reach, visit: Callable[[P
             visit(Patches(firsts[start:end], bits[start:end], offsets, search.members, search.masks))
             start = end
 
-    def search_cloud(start: int, stop: int) -> None:
+    def search_cloud(start: int, stop: int, crowding: int) -> None:
         centres = (firsts[start:stop, None] + np.arange(CLUSTER)).ravel()
         centres = centres[np.unpackbits(bits[start:stop].view(np.uint8), bitorder="little").view(bool)]
         if reach.radius is None:
-            neighbors, _ = nearest(clean, centres, 3 * reach.rings * (reach.rings + 1))
+            neighbors, _ = nearest(clean, centres, crowding * 3 * reach.rings * (reach.rings + 1))
         else:
             neighbors = within(clean, centres, reach.radius)
         offsets = neighbors.offsets[np.append(np.searchsorted(centres, firsts[start:stop]), len(centres))]
@@ -88,7 +89,10 @@ def for_each_patch(clean: Clean, wanted: Bools, reach: Reach, visit: Callable[[P
         visit(Patches(firsts[start:stop], bits[start:stop], offsets, neighbors.indices, masks))
 
     if clean.mesh is None:
-        in_chunks(search_cloud, len(firsts), _CLUSTERS_PER_CHUNK if reach.radius is None else 1)
+        crowding = local_planes(clean).crowding
+        in_chunks(
+            search_cloud, len(firsts), _CLUSTERS_PER_CHUNK if (reach.radius, crowding) == (None, 1) else 1, crowding
+        )
     else:
         in_chunks(search_mesh, len(firsts), _CLUSTERS_PER_CHUNK, clean.mesh.ring)
 

@@ -15,6 +15,7 @@ from surffeat.surface.clean import Clean, remembered
 
 _NEIGHBOR_COUNTS = (12, 48, 192, 768)  # widened while the neighbours lie along a line, as on one sweep of a scanner
 _LINE_LIKE = 0.05  # the ratio of the second variance to the first
+_TYPICALLY_BROAD, _TYPICALLY_THIN = 0.2, 0.25  # the medians of that ratio, and of the third variance to the second
 
 
 class Planes(NamedTuple):
@@ -22,19 +23,21 @@ class Planes(NamedTuple):
     counts: Ints  # the number of neighbours that it took
     areas: Floats  # a rough share of the surface
     links: Ints  # (e, 2) to about a dozen of each point's neighbours
+    crowding: int  # how many times the usual number of neighbours it takes to see the surface
 
 
 @remembered
 def local_planes(clean: Clean) -> Planes:
     n = len(clean.points)
-    normals, breadth, areas = np.empty((n, 3)), np.zeros(n), np.empty(n)
+    normals, ratios, areas = np.empty((n, 3)), np.zeros((n, 2)), np.empty(n)
+    breadth = ratios[:, 0]
     counts = np.empty(n, np.int16)
     links: dict[tuple[int, int], Ints] = {}
 
     def fit(start: int, stop: int, pending: Ints, count: int) -> None:
         centres = pending[start:stop]
         neighbors, reach = nearest(clean, centres, count)
-        _fit_planes(clean.points, centres, neighbors, normals, breadth)
+        _fit_planes(clean.points, centres, neighbors, normals, ratios)
         areas[centres] = np.pi * reach**2 / count
         owner = owners(neighbors)
         if count > _NEIGHBOR_COUNTS[0]:  # near and far ones are linked alike
@@ -43,17 +46,28 @@ def local_planes(clean: Clean) -> Planes:
         linked = (np.arange(len(owner)) - neighbors.offsets[owner]) % (count // _NEIGHBOR_COUNTS[0]) == 0
         links[count, start] = np.column_stack([centres[owner[linked]], neighbors.indices[linked]]).astype(np.int32)
 
-    for count in _NEIGHBOR_COUNTS:
-        pending = np.flatnonzero(~(breadth > _LINE_LIKE))
+    def fit_all(pending: Ints, count: int) -> None:
         counts[pending] = count
         in_chunks(fit, len(pending), 65536 // count, pending, count)
+
+    # Noise, repeated scans and scan lines hide the surface from a dozen neighbours. No single point can tell that from
+    # a sharp feature, so the whole cloud decides.
+    for least in (*(count for count in _NEIGHBOR_COUNTS if 20 * count <= n), _NEIGHBOR_COUNTS[0]):
+        links.clear()
+        fit_all(np.arange(n), least)
+        typical_breadth, typical_thickness = np.median(np.nan_to_num(ratios), axis=0)
+        if typical_breadth > _TYPICALLY_BROAD and typical_thickness < _TYPICALLY_THIN:
+            break
+    for count in _NEIGHBOR_COUNTS[_NEIGHBOR_COUNTS.index(least) + 1 :]:
+        fit_all(np.flatnonzero(~(breadth > _LINE_LIKE)), count)
     normals[~(breadth > 1e-10)] = np.nan
-    return Planes(normals, counts, areas, np.concatenate([links[chunk] for chunk in sorted(links)]))
+    all_links = np.concatenate([links[chunk] for chunk in sorted(links)])
+    return Planes(normals, counts, areas, all_links, least // _NEIGHBOR_COUNTS[0])
 
 
 @kernel
-def _fit_planes(points: Floats, centres: Ints, neighbors: Neighbors, normals: Floats, breadth: Floats) -> None:
-    """Write the direction of least variance, and the ratio of the other two variances."""
+def _fit_planes(points: Floats, centres: Ints, neighbors: Neighbors, normals: Floats, ratios: Floats) -> None:
+    """Write the direction of least variance, and each variance's ratio to the next larger."""
     for i in range(len(centres)):
         summed, moments = (0.0, 0.0, 0.0), (0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
         for j in range(neighbors.offsets[i], neighbors.offsets[i + 1]):
@@ -64,4 +78,6 @@ def _fit_planes(points: Floats, centres: Ints, neighbors: Neighbors, normals: Fl
         major, minor = major_and_minor_axes(covariance)
         middle = cross(major, minor)
         set_row(normals, centres[i], minor)
-        breadth[centres[i]] = bilinear_form(covariance, middle, middle) / bilinear_form(covariance, major, major)
+        second = bilinear_form(covariance, middle, middle)
+        ratios[centres[i], 0] = second / bilinear_form(covariance, major, major)
+        ratios[centres[i], 1] = bilinear_form(covariance, minor, minor) / (second + 1e-300)

@@ -14,8 +14,6 @@ def heat_kernel_signature(modes: Spectrum, vertices: Ints, times: Floats) -> Flo
 
 def wave_kernel_signature(modes: Spectrum, vertices: Ints, centres: Floats, deviation: float) -> Floats:
     """Means of the squared eigenfunctions, weighted by Gaussians in the logarithm of the eigenvalue."""
-    if not len(modes.values):
-        return np.full((len(vertices), len(centres)), np.nan)
     exponents = -0.5 * ((np.log(modes.values)[:, None] - centres) / deviation) ** 2
-    weights = np.exp(exponents - exponents.max(axis=0))
+    weights = np.exp(exponents - exponents.max(axis=0, initial=-np.inf))
     return modes.sum_of_squares(vertices, weights / weights.sum(axis=0), 0.0)

@@ -20,12 +20,13 @@ def smooth_curvatures(clean: Clean, area: float, lengths: Sequence[float]) -> Fl
 
     Only signed quantities are averaged, so that noise cancels. (k1 - k2) / 2 comes from the averaged normals.
     """
-    normals = gradient(clean).frames[:, 2]
-    mean, half_difference = _curvatures_of(clean, normals).T
+    normals, operator = gradient(clean).frames[:, 2], laplacian(clean)
+    # From the Laplacian, since its averages converge on any triangulation. Those of the normals' divergence do not.
+    mean = np.einsum("ij,ij->i", operator.matrix() @ clean.points, normals) / (2 * operator.mass + 1e-300)
     if clean.mesh is None:
-        gaussian = mean**2 - half_difference**2
+        gaussian = np.subtract(*_curvatures_of(clean, normals).T ** 2)
     else:
-        gaussian = np.where(clean.boundary, 0, 2 * np.pi - angle_sums(clean)) / laplacian(clean).mass
+        gaussian = np.where(clean.boundary, 0, 2 * np.pi - angle_sums(clean)) / operator.mass
     fields = np.column_stack([normals, mean * area**0.5, gaussian * area])
     result = np.empty((len(fields), len(lengths), 3))
     for index, length in enumerate(lengths):

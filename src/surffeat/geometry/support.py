@@ -10,12 +10,14 @@ from surffeat.geometry.extent import bounding_ball
 from surffeat.geometry.faces import normals_and_areas
 from surffeat.geometry.nearest import distances, nearest, owners
 from surffeat.geometry.parts import is_speck, label_parts
+from surffeat.geometry.planes import local_planes
 from surffeat.surface import Surface
 from surffeat.surface.adjacency import Neighbors
 from surffeat.surface.clean import Clean, remembered
 
 _FRACTION_OF_RADIUS = 0.1
 _FEWEST_EDGES = 3
+_STRAY_SPACING = 10  # times the median
 
 
 def support_radius(surface: Surface, radius: float | None) -> float:
@@ -28,7 +30,9 @@ def _default_radius(clean: Clean) -> float:
     points, spacings = clean.points, np.zeros(len(clean.points))
     if clean.mesh is None:
         if len(points) > 1:
-            in_chunks(_mean_neighbor_distances, len(points), 8192, clean, spacings)
+            in_chunks(_mean_neighbor_distances, len(points), 4096, clean, 6 * local_planes(clean).crowding, spacings)
+            counts = spacings <= _STRAY_SPACING * np.median(spacings)
+            points, spacings = points[counts], spacings[counts]
     else:
         in_chunks(_mean_edge_lengths, len(points), 32768, points, clean.mesh.ring, spacings)
         part = label_parts(len(points), clean.mesh.faces)
@@ -38,9 +42,9 @@ def _default_radius(clean: Clean) -> float:
     return max(_FRACTION_OF_RADIUS * bounding_ball(points)[1], _FEWEST_EDGES * float(spacings.mean()), 1e-100)
 
 
-def _mean_neighbor_distances(start: int, stop: int, clean: Clean, out: Floats) -> None:
+def _mean_neighbor_distances(start: int, stop: int, clean: Clean, count: int, out: Floats) -> None:
     centres = np.arange(start, stop)
-    neighbors = nearest(clean, centres, 6)[0]
+    neighbors = nearest(clean, centres, count)[0]
     sums = np.bincount(owners(neighbors), distances(clean, centres, neighbors), len(centres))
     out[start:stop] = sums / np.maximum(np.diff(neighbors.offsets), 1)
 

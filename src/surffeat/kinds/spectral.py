@@ -88,6 +88,7 @@ class WKS(_Spectral):
     n_eigen: int = 128
 
     name: ClassVar[str] = "wks"
+    failure: ClassVar[str] = "none of the eigenfunctions reaches there, as on a small separate part: raise n_eigen"
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -103,4 +104,6 @@ class WKS(_Spectral):
         energies = np.log(modes.values if len(modes.values) else [1])
         deviation = 0.07 * max(np.ptp(energies), 0.1)  # a tetrahedron has one energy only
         centres = np.linspace(energies.min() + 2 * deviation, energies.max() - 2 * deviation, 16)
-        return wave_kernel_signature(modes, vertices, centres, deviation)
+        signature = wave_kernel_signature(modes, vertices, centres, deviation)
+        signature[signature.sum(axis=1) < 1e-4] = np.nan  # its mean over the surface is 16
+        return signature

@@ -25,14 +25,14 @@ _POINTS_ON_A_CURVE = 10
 # Narrower networks, smaller batches and higher rates, to learn most in a few minutes of one core.
 _SHORT: dict[tuple[str, str], dict[str, Any]] = {
     ("shrec11", "diffusionnet"): {"epochs": 60},
-    ("shrec11", "pointnet2"): {"epochs": 50, "width": 32, "learning_rate": 3e-3},
-    ("shrec11", "deltanet"): {"epochs": 30, "learning_rate": 3e-3},
-    ("human", "diffusionnet"): {"epochs": 12, "width": 64, "learning_rate": 3e-3},
-    ("human", "pointnet2"): {"epochs": 15, "width": 32, "batch_size": 4, "learning_rate": 5e-3},
-    ("human", "deltanet"): {"epochs": 8, "width": 32, "depth": 4, "batch_size": 4, "learning_rate": 1e-2},
+    ("shrec11", "pointnet2"): {"epochs": 30, "width": 32, "learning_rate": 3e-3},
+    ("shrec11", "deltanet"): {"epochs": 20, "learning_rate": 3e-3},
+    ("human", "diffusionnet"): {"epochs": 8, "width": 64, "learning_rate": 3e-3},
+    ("human", "pointnet2"): {"epochs": 8, "width": 32, "batch_size": 4, "learning_rate": 5e-3},
+    ("human", "deltanet"): {"epochs": 5, "width": 32, "depth": 4, "batch_size": 4, "learning_rate": 1e-2},
     ("rna", "diffusionnet"): {"epochs": 10, "width": 32, "learning_rate": 1e-2},
-    ("rna", "pointnet2"): {"epochs": 25, "width": 32, "batch_size": 2, "learning_rate": 5e-3},
-    ("rna", "deltanet"): {"epochs": 15, "width": 32, "depth": 4, "batch_size": 2, "learning_rate": 1e-2},
+    ("rna", "pointnet2"): {"epochs": 15, "width": 32, "batch_size": 2, "learning_rate": 5e-3},
+    ("rna", "deltanet"): {"epochs": 8, "width": 32, "depth": 4, "batch_size": 2, "learning_rate": 1e-2},
 }
 
 
