@@ -1,15 +1,13 @@
 """Time and peak memory against mesh size, for curvature, HKS and SHOT beside their peers."""
 
-import os
 import time
 from functools import partial
-from pathlib import Path
 
 import igl
 
 import surffeat as sf
 from benchmarks import peers
-from benchmarks.measure import at_unit_radius, in_new_process, seconds_and_peak, shape
+from benchmarks.measure import in_new_process, real_meshes, seconds_and_peak, shape
 
 PEERS = {"curvature": "libigl", "hks": "robust-laplacian + ARPACK", "shot": "PCL"}
 _SIZES, _QUICK_SIZES = (250, 1_000, 6_000, 35_000, 135_000, 500_000), (250, 6_000, 35_000)
@@ -18,9 +16,7 @@ _REAL_MESHES = ("homer.obj", "fandisk.obj", "stanford-bunny.obj", "nefertiti.obj
 
 def run(quick):
     meshes = [("blob", shape(size)) for size in (_QUICK_SIZES if quick else _SIZES)]
-    for name in () if quick or "SURFFEAT_DATA" not in os.environ else _REAL_MESHES:
-        surface = sf.load(Path(os.environ["SURFFEAT_DATA"], "meshes", name))
-        meshes.append((Path(name).stem, at_unit_radius(surface.vertices, surface.faces.astype(int))))
+    meshes += [] if quick else real_meshes(_REAL_MESHES)
     if not peers.pcl_available():
         print("PCL is not installed (libpcl-dev and g++), so SHOT has no peer in this run.")
     for name, mesh in meshes:

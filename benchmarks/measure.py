@@ -1,6 +1,7 @@
 """Timing and peak memory, and the shapes to measure on."""
 
 import multiprocessing
+import os
 import re
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -9,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from surffeat import shapes
+from surffeat import load, shapes
 
 
 def best_seconds(call, budget=1.0, first=None):
@@ -52,3 +53,10 @@ def shape(n_vertices):
     if n_vertices > 150_000:
         return shapes.subdivide(*shape(n_vertices // 4))
     return at_unit_radius(*shapes.blob(n_vertices, seed=n_vertices))
+
+
+def real_meshes(names):
+    """(name, mesh) pairs from the folder meshes/ of SURFFEAT_DATA, or none without it."""
+    folder = os.environ.get("SURFFEAT_DATA")
+    surfaces = {Path(name).stem: load(Path(folder, "meshes", name)) for name in names} if folder else {}
+    return [(name, at_unit_radius(surface.vertices, surface.faces.astype(int))) for name, surface in surfaces.items()]

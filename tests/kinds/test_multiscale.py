@@ -56,5 +56,7 @@ def test_remeshing_and_noise_move_it_less_than_ring_curvature():
 def test_an_irregular_triangulation_gives_the_same_mean_curvature():
     points = np.random.default_rng(0).normal(size=(3000, 3))
     points /= np.linalg.norm(points, axis=1, keepdims=True)
-    means = 10 * np.sinh(unsquashed(feature((points, ConvexHull(points).simplices), "multiscale")[:, [6, 9]]))  # the lengths above the edges'
+    means = 10 * np.sinh(
+        unsquashed(feature((points, ConvexHull(points).simplices), "multiscale")[:, [6, 9]])
+    )  # the lengths above the edges'
     np.testing.assert_allclose(np.median(means, axis=0), (4 * np.pi) ** 0.5, rtol=0.01)

@@ -58,8 +58,9 @@ def local_planes(clean: Clean) -> Planes:
         typical_breadth, typical_thickness = np.median(np.nan_to_num(ratios), axis=0)
         if typical_breadth > _TYPICALLY_BROAD and typical_thickness < _TYPICALLY_THIN:
             break
+    line_like = _LINE_LIKE if least == _NEIGHBOR_COUNTS[0] else _TYPICALLY_BROAD  # noise makes a line look broader
     for count in _NEIGHBOR_COUNTS[_NEIGHBOR_COUNTS.index(least) + 1 :]:
-        fit_all(np.flatnonzero(~(breadth > _LINE_LIKE)), count)
+        fit_all(np.flatnonzero(~(breadth > line_like)), count)
     normals[~(breadth > 1e-10)] = np.nan
     all_links = np.concatenate([links[chunk] for chunk in sorted(links)])
     return Planes(normals, counts, areas, all_links, least // _NEIGHBOR_COUNTS[0])

@@ -1,6 +1,8 @@
 """3 tasks x 3 networks x 8 inputs, resumable within a run and between runs."""
 
 import multiprocessing
+import os
+import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from functools import lru_cache
@@ -74,7 +76,8 @@ def run_grid(
     if others := {row["preset"] for row in recorded} - {preset}:
         raise ValueError(f"{results} holds results of the preset {others.pop()!r}: choose another folder")
     done, commit = set(map(key_of, recorded)), code_version()
-    pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), initializer=keep_freed_memory)
+    their_end, our_end = multiprocessing.Pipe(duplex=False)
+    pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), _start_worker, (their_end,))
     try:
         missing = [cell for cell in chosen if cell not in done]
         for future in as_completed([pool.submit(_run, cell, preset, data, runs, machine) for cell in missing]):
@@ -84,12 +87,24 @@ def run_grid(
             record(results / "paper.csv", [row | {"commit": commit}])
             yield row
     finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+        our_end.close()
+        pool.shutdown(cancel_futures=True)
 
 
 def run_folder(runs: PathLike, cell: Cell, preset: str) -> Path:
     """Where a cell's checkpoint lies."""
     return Path(runs, preset, "-".join(map(str, cell)))
+
+
+def _start_worker(lifeline: Any) -> None:
+    """End when the grid does, however it ends: a worker that trained on would race with the resumed grid."""
+
+    def watch() -> None:
+        lifeline.poll(None)
+        os._exit(0)
+
+    threading.Thread(target=watch, daemon=True).start()
+    keep_freed_memory()
 
 
 @lru_cache(maxsize=1)

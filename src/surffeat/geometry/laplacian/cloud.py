@@ -22,16 +22,15 @@ _LONGEST_EDGE = 5  # in the other end's reach: longer edges come from stray poin
 def voronoi_laplacian(clean: Clean) -> tuple[Ints, Floats, Floats]:
     """Return the edges, their weights and the points' masses."""
     points, planes = clean.points, local_planes(clean)
-    reaches = np.zeros(len(points))
+    reaches, is_noisy = np.zeros(len(points)), planes.crowding > 1  # then heights over the plane are noise, not length
     found = {(0, 0): (np.empty((0, 2), np.uint32), np.empty(0))}
 
     def find_cells(start: int, stop: int, group: Ints, count: int) -> None:
         centres = group[start:stop]
         neighbors, reaches[centres] = nearest(clean, centres, count)
         weights, room = np.zeros(len(neighbors.indices)), 2 * int(np.diff(neighbors.offsets).max()) + 8
-        _cell_weights(
-            points, planes.normals, centres, neighbors, reaches, np.empty((room, 2)), np.empty((2, room, 3)), weights
-        )
+        scratch = np.empty((room, 2)), np.empty((2, room, 3))
+        _cell_weights(points, planes.normals, centres, neighbors, reaches, is_noisy, *scratch, weights)
         edges = np.column_stack([centres[owners(neighbors)].astype(np.uint32), neighbors.indices])
         found[count, start] = edges[weights > 1e-6], weights[weights > 1e-6] / 2
 
@@ -41,7 +40,8 @@ def voronoi_laplacian(clean: Clean) -> tuple[Ints, Floats, Floats]:
         in_chunks(find_cells, len(group), 65536 // count, group, count)
     edges = np.concatenate([found[chunk][0] for chunk in sorted(found)])
     weights = np.concatenate([found[chunk][1] for chunk in sorted(found)])
-    lengths = np.linalg.norm(points[edges[:, 0]] - points[edges[:, 1]], axis=1)
+    chords = points[edges[:, 0]] - points[edges[:, 1]]
+    lengths = np.linalg.norm(np.cross(chords, planes.normals[edges[:, 0]]) if is_noisy else chords, axis=1)
     keep = lengths <= _LONGEST_EDGE * reaches[edges[:, 1]]
     edges, weights, lengths = edges[keep], weights[keep], lengths[keep]
     return edges, weights, np.bincount(edges.ravel(), np.repeat(weights * lengths**2 / 4, 2), len(points)).astype(float)
@@ -72,6 +72,7 @@ def _cell_weights(
     centres: Ints,
     neighbors: Neighbors,
     reaches: Floats,
+    is_noisy: bool,
     flat: Floats,
     cells: Floats,
     out: Floats,
@@ -87,7 +88,7 @@ def _cell_weights(
             offset = minus(row(points, neighbors.indices[first + j]), row(points, centre))
             x, y, chord = dot(offset, u), dot(offset, v), dot(offset, offset)
             if x * x + y * y > 1e-12 * chord:
-                stretch = np.sqrt(chord / (x * x + y * y)) / reaches[centre]  # to the chord's length, in reaches
+                stretch = (1.0 if is_noisy else np.sqrt(chord / (x * x + y * y))) / reaches[centre]  # to the chord
                 flat[j, 0], flat[j, 1] = x * stretch, y * stretch
                 size = _clip(cells[current], size, flat[j, 0], flat[j, 1], j, cells[1 - current])
                 current = 1 - current
