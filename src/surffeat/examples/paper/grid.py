@@ -86,6 +86,7 @@ def run_grid(
             record(results / "noise.csv", noise)
             record(results / "paper.csv", [row | {"commit": commit}])
             yield row
+        pool.shutdown()
     finally:
         our_end.close()
         pool.shutdown(cancel_futures=True)
