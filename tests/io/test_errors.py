@@ -206,3 +206,9 @@ def test_paths_that_are_no_surface_file_say_so(tmp_path, read):
         sf.load(tmp_path)
     with pytest.raises(sf.SurfaceError, match=r"known format: \.obj"):
         read("a.fbx", samples.obj())
+
+
+def test_a_row_of_empty_cells_between_points_is_refused(tmp_path):
+    (path := tmp_path / "a.xyz").write_text("0,0,0\n,,\n1,0,0\n")
+    with pytest.raises(sf.SurfaceError, match="line 2 has only empty cells"):
+        sf.load(path)

@@ -81,8 +81,13 @@ def _table(lines: list[str], first: int, separator: str | None, width: int, colu
 
     def rows() -> Iterator[str]:
         nonlocal number, line
+        gap = 0
         for number in range(first + 1, len(lines) + 1):
-            if line := _content(lines[number - 1]):
+            if not (line := _content(lines[number - 1])):
+                gap = number if re.fullmatch(r'[\s"]*[,;][\s",;]*', lines[number - 1]) else gap
+            elif gap:  # a spacer, or a NaN point as pandas writes it: a wrong guess would shift every later row
+                raise SurfaceError(f"line {gap} has only empty cells: delete it, or write nan to keep its row")
+            else:
                 if (n_values := len(line.split(separator))) != width:
                     raise SurfaceError(f"line {number} has {n_values} values, and line {first + 1} has {width}")
                 yield line
