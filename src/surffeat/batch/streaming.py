@@ -96,7 +96,8 @@ def _failure(future: Future[Outcome]) -> BaseException | None:
 def with_progress(items: Iterable[Item], total: int | None, progress: bool | None) -> Iterable[Item]:
     """Show a bar on the standard error stream. None means: only in a terminal or a notebook."""
     if progress is None:
-        progress = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+        is_notebook = type(sys.stderr).__module__.startswith("ipykernel")  # any program may merely import it
+        progress = is_notebook or (sys.stderr is not None and sys.stderr.isatty())
     if not progress:
         return items
     from tqdm import tqdm
