@@ -12,7 +12,7 @@ from surffeat._jit import kernel
 from surffeat._memory import require_memory
 from surffeat._parallel import in_chunks, limited_to
 from surffeat._types import Bools, Floats, Ints
-from surffeat.cache import Cache, Entry, digest, kind_identity
+from surffeat.cache import Cache, Entry, digest, kind_identity, surface_identity
 from surffeat.errors import InvalidRowsWarning
 from surffeat.features import Features
 from surffeat.geometry.extent import normalized
@@ -89,8 +89,7 @@ class Recipe:
     def _entries(self, surface: Surface, rows: Ints | None) -> dict[str, Entry]:
         if self.cache is None:
             return self._compute(surface, self.kinds, rows)
-        content = digest(surface.vertices, surface.faces, surface.normals, bool(surface.weld), bool(surface.orient))
-        job = digest(content, rows, self.normalize, self.dtype.name)
+        job = digest(surface_identity(surface), rows, self.normalize, self.dtype.name)
         keys = {name: digest(job, identity) for name, kind in self.kinds.items() if (identity := kind_identity(kind))}
         entries = {name: entry for name, key in keys.items() if (entry := self.cache.read(key))}
         if missing := {name: kind for name, kind in self.kinds.items() if name not in entries}:

@@ -12,7 +12,7 @@ from surffeat._files import PathLike
 from surffeat._types import Floats
 from surffeat.adapters.labels import checked_labels, ignoring_invalid
 from surffeat.adapters.placing import Normalize, placed
-from surffeat.cache import Cache, Entry, digest, kind_identity
+from surffeat.cache import Cache, Entry, digest, kind_identity, surface_identity
 from surffeat.compute import compute_features
 from surffeat.kinds import Kinds
 from surffeat.kinds.spectral import HKS
@@ -82,7 +82,7 @@ def diffusionnet_inputs(
 def _eigenbasis(surface: Surface, n_eigen: int, cache: PathLike | None) -> tuple[Floats, Floats]:
     if cache is None:
         return operators.eigenbasis(surface, n_eigen)
-    content = digest(surface.vertices, surface.faces, surface.normals, bool(surface.weld), bool(surface.orient))
+    content = surface_identity(surface)
     store, key = Cache(cache), digest("eigenbasis", content, kind_identity(HKS(n_eigen=n_eigen)))
     if (entry := store.read(key)) is None:
         table = np.vstack(operators.eigenbasis(surface, n_eigen), dtype=np.float32)  # the values, then the vectors

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from surffeat.kinds.base import Kind
+from surffeat.surface import Surface
 
 _CHANGES_NO_RESULT = {"adapters", "batch", "cli", "examples", "plotting"}
 
@@ -26,6 +27,11 @@ def digest(*values: Any) -> str:
         hashed.update(b"%d:" % len(part))
         hashed.update(part)
     return hashed.hexdigest()
+
+
+def surface_identity(surface: Surface) -> str:
+    """Hash all of a surface that a result can depend on."""
+    return digest(surface.vertices, surface.faces, surface.normals, bool(surface.weld), bool(surface.orient))
 
 
 def kind_identity(kind: Kind) -> str | None:
