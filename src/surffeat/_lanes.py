@@ -1,7 +1,8 @@
 """Short SIMD vectors for kernels, where numba would leave a loop scalar.
 
 Lanes take `+ - * / < <= > >=`, with each other or with a number, which is cast to their type. A comparison gives a
-mask, which takes `& | ^`. They are plain LLVM vectors, so they run on any processor.
+mask, which takes `& | ^`. Whole numbers take `+ - * & | ^ !=`.
+They are plain LLVM vectors, so they run on any processor.
 
 An index is a number or a tuple, in a C-contiguous array; omitted last indices are 0. Nothing is bounds-checked.
 """
@@ -100,7 +101,7 @@ def _of_width(width: int) -> tuple[Any, Any, Any]:
     return load, repeat, mask_of_bits
 
 
-load4, repeat4, mask_of_bits4 = _of_width(4)
+load4, repeat4, _ = _of_width(4)
 load8, repeat8, _ = _of_width(8)
 load16, repeat16, mask_of_bits16 = _of_width(16)
 
@@ -229,5 +230,6 @@ for _name, _instruction in (("add", "fadd"), ("sub", "fsub"), ("mul", "fmul"), (
     _define_operator(f"i{_name}", _arithmetic(_instruction))
 for _name, _symbol in (("lt", "<"), ("le", "<="), ("gt", ">"), ("ge", ">=")):
     _define_operator(_name, _comparison(_symbol), gives_mask=True)
+_define_operator("ne", lambda builder, a, b: builder.icmp_signed("!=", a, b), gives_mask=True)
 for _name in ("and_", "or_", "xor"):
     _define_operator(_name, getattr(ir.IRBuilder, _name))

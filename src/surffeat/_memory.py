@@ -1,8 +1,11 @@
-"""Refusing a job that cannot fit, before the system kills it halfway."""
+"""Memory for a job: refusing one that cannot fit, before the system kills it halfway, and reusing the last one's."""
 
 from pathlib import Path
 
+import numpy as np
+
 _ALWAYS_FITS = 256 * 2**20
+_LARGEST_REUSED_BLOCK = 31 * 2**20  # glibc's thresholds follow blocks of up to 32 MiB
 _CONTAINER_LIMITS = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))
 
 
@@ -15,6 +18,14 @@ def available_memory() -> int:
         if path.exists() and (limit := path.read_text().strip()).isdigit():
             available = min(available, int(limit) - psutil.Process().memory_info().rss)
     return int(available)
+
+
+def expect_temporaries(n_bytes: int) -> None:
+    """Let the next job reuse this one's pages. Faulting them in again costs a fifth of curvature's time.
+
+    glibc keeps twice the size of the largest block that it has seen freed (mallopt(3)), so free an untouched one.
+    """
+    np.empty(min(n_bytes, _LARGEST_REUSED_BLOCK), np.uint8)
 
 
 def require_memory(n_bytes: int, job: str, advice: str) -> None:

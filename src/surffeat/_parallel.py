@@ -4,6 +4,7 @@ Threads live for one call, so nothing is left to hang after a fork. The chunks n
 so neither do the results.
 """
 
+import _thread
 import os
 import threading
 from collections.abc import Callable, Iterator
@@ -53,21 +54,25 @@ def in_chunks(task: Callable[..., object], count: int, size: int, *arguments: An
     starts = iter(range(0, count, size))
     failures: list[BaseException] = []
 
-    def work() -> None:
+    def work(when_done: Callable[[], object]) -> None:
         try:
             while not failures and (start := next(starts, None)) is not None:
                 task(start, min(start + size, count), *arguments)
         except BaseException as failure:
             failures.append(failure)
+        finally:
+            when_done()
 
-    n_threads = 1 if count <= size else min(_worker_limit.get() or usable_cores(), -(-count // size))
-    helpers = [threading.Thread(target=work, daemon=True) for _ in range(n_threads - 1)]
+    n_helpers = 0 if count <= size else min(_worker_limit.get() or usable_cores(), -(-count // size)) - 1
+    running = [threading.Lock() for _ in range(n_helpers)]
     try:
-        for helper in helpers:
-            helper.start()
-        work()
-        for helper in helpers:
-            helper.join()
+        for lock in running:
+            lock.acquire()
+            # Thread.start() would wait for each thread, and an idle core can take milliseconds to wake.
+            _thread.start_new_thread(work, (lock.release,))
+        work(lambda: None)
+        for lock in running:
+            lock.acquire()
     except BaseException as interruption:
         failures.append(interruption)
     if failures:

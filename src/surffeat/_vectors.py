@@ -2,7 +2,10 @@
 
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from surffeat._jit import step
+from surffeat._lanes import peek
 from surffeat._types import Floats
 
 Vector: TypeAlias = tuple[Any, Any, Any]
@@ -11,6 +14,13 @@ Vector: TypeAlias = tuple[Any, Any, Any]
 @step
 def row(array: Floats, index: Any) -> Vector:
     return array[index, 0], array[index, 1], array[index, 2]
+
+
+@step
+def triple(array: Floats, index: Any) -> Vector:
+    """`row` for a C-contiguous array of exactly three columns, with the stride as a constant."""
+    first = 3 * np.int64(index)
+    return peek(array, (0, first)), peek(array, (0, first + 1)), peek(array, (0, first + 2))
 
 
 @step

@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike
 
 from surffeat._files import PathLike
 from surffeat._jit import kernel
-from surffeat._memory import require_memory
+from surffeat._memory import expect_temporaries, require_memory
 from surffeat._parallel import in_chunks, limited_to
 from surffeat._types import Bools, Floats, Ints
 from surffeat.cache import Cache, Entry, digest, kind_identity, surface_identity
@@ -99,23 +99,25 @@ class Recipe:
         return entries
 
     def _compute(self, surface: Surface, kinds: dict[str, Kind], rows: Ints | None) -> dict[str, Entry]:
-        _check_memory(surface, kinds, rows, self.dtype)
+        _prepare_memory(surface, kinds, rows, self.dtype)
         surface = normalized(surface, self.normalize)
         arrays = _compute_arrays(surface, kinds, rows, self.dtype)
         used = surface.used if rows is None else surface.used[rows]
         return {name: Entry(values, _zero_invalid_rows(values), used) for name, values in arrays.items()}
 
 
-def _check_memory(surface: Surface, kinds: dict[str, Kind], rows: Ints | None, dtype: np.dtype) -> None:
+def _prepare_memory(surface: Surface, kinds: dict[str, Kind], rows: Ints | None, dtype: np.dtype) -> None:
     builtin = [kind for kind in kinds.values() if isinstance(kind, BuiltinKind)]
     n_rows = surface.n_vertices if rows is None else len(rows)
     results = sum(len(kind.columns) for kind in builtin) * n_rows * dtype.itemsize
     repair = 200 * surface.n_vertices
+    needed = results + repair + max((kind.working_memory(surface) for kind in builtin), default=0)
     require_memory(
-        results + repair + max((kind.working_memory(surface) for kind in builtin), default=0),
+        needed,
         f"Computing {', '.join(kinds)} on {surface.n_vertices:,} vertices",
         "Ask for fewer rows with at=, fewer kinds or fewer eigenpairs, or simplify the mesh.",
     )
+    expect_temporaries(needed)
 
 
 def _compute_arrays(surface: Surface, kinds: dict[str, Kind], rows: Ints | None, dtype: np.dtype) -> dict[str, Floats]:

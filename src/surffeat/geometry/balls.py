@@ -4,8 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from surffeat._jit import step
+from surffeat._jit import kernel, step
 from surffeat._lanes import SET_LANES_FIRST, aligned_empty, bits_of, count_set, load8, peek, store, where
+from surffeat._parallel import in_chunks
 from surffeat._types import Floats, Ints
 from surffeat._vectors import Vector, dot
 from surffeat.surface.clean import Clean, remembered
@@ -23,21 +24,27 @@ class BoxTree(NamedTuple):
 
 def in_eights(rows: Floats, fill: float, dtype: type = np.float64) -> Floats:
     """Rearrange (n, c) values as (n / 8, c, 8), padded with `fill`."""
+    groups = aligned_empty((-(-len(rows) // 8), rows.shape[1], 8), dtype)
     n_whole, n_left = divmod(len(rows), 8)
-    groups = aligned_empty((n_whole + (n_left > 0), rows.shape[1], 8), dtype)
-    groups[:n_whole] = rows[: 8 * n_whole].reshape(n_whole, 8, rows.shape[1]).transpose(0, 2, 1)
+
+    def transpose(start: int, stop: int) -> None:
+        groups[start:stop] = rows[8 * start : 8 * stop].reshape(stop - start, 8, -1).transpose(0, 2, 1)
+
+    in_chunks(transpose, n_whole, 2**14)
     groups[n_whole:] = fill
     groups[n_whole:, :, :n_left] = rows[8 * n_whole :].T
     return groups
 
 
 def box_tree(points: Floats) -> BoxTree:
-    low = high = points
-    levels: list[Floats] = []
-    while not levels or len(levels[0]) > 1:
-        low, high = _reduce_eights(np.minimum, low), _reduce_eights(np.maximum, high)
-        levels.insert(0, in_eights(np.hstack([low, high]), _FAR))
-    return BoxTree(in_eights(points, _FAR), np.concatenate(levels), np.cumsum([0, *map(len, levels)]))
+    leaves = in_eights(points, _FAR)
+    levels, count = [leaves], len(points)
+    while len(levels) == 1 or len(levels[0]) > 1:
+        boxes = np.full((-(-len(levels[0]) // 8), 6, 8), _FAR)
+        _enclose(levels[0], count, boxes)
+        count = len(levels[0])
+        levels.insert(0, boxes)
+    return BoxTree(leaves, np.concatenate(levels[:-1]), np.cumsum([0, *map(len, levels[:-1])]))
 
 
 @remembered
@@ -45,12 +52,17 @@ def tree_of(clean: Clean) -> BoxTree:
     return box_tree(clean.points)
 
 
-def _reduce_eights(function: np.ufunc, rows: Floats) -> Floats:
-    reduced = rows[::8].copy()
-    for first in range(1, 8):
-        others = rows[first::8]
-        function(reduced[: len(others)], others, out=reduced[: len(others)])
-    return reduced
+@kernel
+def _enclose(groups: Floats, n_items: int, out: Floats) -> None:
+    """Write the box around each group of 8 points or boxes, without the padding."""
+    high_corner = groups.shape[1] - 3
+    for group in range(len(groups)):
+        for axis in range(3):
+            low, high = _FAR, -_FAR
+            for item in range(min(8, n_items - 8 * group)):
+                below, above = peek(groups, (group, axis, item)), peek(groups, (group, high_corner + axis, item))
+                low, high = below if below < low else low, above if above > high else high
+            out[group // 8, axis, group % 8], out[group // 8, 3 + axis, group % 8] = low, high
 
 
 @step

@@ -4,7 +4,7 @@ import numpy as np
 
 from surffeat._jit import kernel
 from surffeat._types import Floats, Ints
-from surffeat._vectors import cross, dot, minus, plus, row, scaled, set_row
+from surffeat._vectors import cross, dot, minus, plus, row, scaled, set_row, triple
 from surffeat.surface.adjacency import next_side, previous_side
 from surffeat.surface.clean import Clean, remembered
 
@@ -29,8 +29,9 @@ def angle_sums(clean: Clean) -> Floats:
 @kernel
 def _sum_face_normals(points: Floats, faces: Ints, normals: Floats, areas: Floats) -> None:
     for f in range(len(faces)):
-        a = row(points, faces[f, 0])
-        normal = cross(minus(row(points, faces[f, 1]), a), minus(row(points, faces[f, 2]), a))
+        corners = triple(faces, f)
+        a = triple(points, corners[0])
+        normal = cross(minus(triple(points, corners[1]), a), minus(triple(points, corners[2]), a))
         third = np.sqrt(dot(normal, normal)) * (1 / 6)
         for corner in range(3):
             v = faces[f, corner]

@@ -5,11 +5,12 @@ has a mask whose bit i says that it is a neighbour of the cluster's vertex i. On
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from surffeat._jit import kernel, step
+from surffeat._lanes import SET_LANES_FIRST, bits_of, count_set, load8, peek, store
 from surffeat._parallel import in_chunks, per_thread
 from surffeat._types import Bools, Floats, Ints
 from surffeat._vectors import dot, minus, row
@@ -21,6 +22,7 @@ from surffeat.surface.clean import Clean
 CLUSTER = 64
 _CLUSTERS_PER_CHUNK = 16
 _SPARE_ENTRIES = 32768
+_GREW_FROM_NOTHING = 2
 
 
 class Reach(NamedTuple):
@@ -43,7 +45,7 @@ class Patches(NamedTuple):
 class _Search(NamedTuple):
     reached: Ints  # by vertex: the mask so far. All zero between searches
     allowed: Ints  # by member: the centres that it is close enough to
-    is_fresh: Bools  # by member: whether its mask grew in the last round
+    growth: Ints  # by member: 1 if its mask grew in the last round, or `_GREW_FROM_NOTHING`
     members: Ints
     masks: Ints
 
@@ -62,7 +64,7 @@ def for_each_patch(clean: Clean, wanted: Bools, reach: Reach, visit: Callable[[P
         lambda: _Search(
             np.zeros(n, np.int64),
             np.empty(size, np.int64),
-            np.empty(size, bool),
+            np.empty(size, np.uint8),
             np.empty(size, np.uint32),
             np.empty(size, np.int64),
         )
@@ -98,6 +100,21 @@ def for_each_patch(clean: Clean, wanted: Bools, reach: Reach, visit: Callable[[P
 
 
 @step
+def entries_of(patches: Patches, patch: int, centres: int, out: Ints) -> int:
+    """List where the patch holds a neighbour of one of the `centres`, a mask, and count those. `out` needs 8 spare."""
+    start, stop, count = np.int64(patches.offsets[patch]), np.int64(patches.offsets[patch + 1]), 0
+    while start + 8 <= stop:
+        hits = (load8(patches.masks, start) & centres) != 0
+        store(out, count, load8(SET_LANES_FIRST, bits_of(hits)) + start)
+        count += count_set(hits)
+        start += 8
+    for entry in range(start, stop):
+        out[count] = entry
+        count += patches.masks[entry] & centres != 0
+    return count
+
+
+@step
 def _centres_within(points: Floats, first: int, vertex: int, radius: float) -> int:
     mask = 0
     for centre in range(first, min(first + CLUSTER, len(points))):
@@ -107,18 +124,40 @@ def _centres_within(points: Floats, first: int, vertex: int, radius: float) -> i
 
 
 @step
+def _reach(search: _Search, vertex: Any, mask: int, end: int, may_be_new: bool) -> int:
+    before = search.reached[vertex]
+    search.reached[vertex] = before | mask
+    if may_be_new:
+        search.members[np.uint32(end)] = vertex
+        end += before == 0
+    return end
+
+
+@step
+def _pass_on(ring: Neighbors, search: _Search, entry: Any, end: int, is_first_time: bool) -> int:
+    """Give a member's mask to its neighbours, and return the patch's new end."""
+    vertex, mask = search.members[entry], search.masks[entry]
+    low, high = np.int64(ring.offsets[vertex]), np.int64(peek(ring.offsets, vertex + 1))
+    if 4 <= high - low <= 8:  # meeting some twice is cheaper than mispredicting how many there are
+        for first in (low, high - 4):
+            for j in range(4):
+                end = _reach(search, peek(ring.indices, first + j), mask, end, is_first_time)
+    else:
+        while low < high:
+            end = _reach(search, peek(ring.indices, low), mask, end, True)
+            low += 1
+    return end
+
+
+@step
 def _spread(ring: Neighbors, search: _Search, start: int, stop: int) -> int:
-    """Pass the fresh masks on to the members' neighbours, and return the patch's new end."""
+    """Pass the masks that grew on to the members' neighbours, and return the patch's new end."""
     end = stop
     for i in range(np.uint32(start), np.uint32(stop)):
-        if search.is_fresh[i]:
-            vertex, mask = search.members[i], search.masks[i]
-            for j in range(ring.offsets[vertex], ring.offsets[vertex + 1]):
-                neighbor = ring.indices[j]
-                before = search.reached[neighbor]
-                search.members[np.uint32(end)] = neighbor
-                end += before == 0
-                search.reached[neighbor] = before | mask
+        if search.growth[i] == _GREW_FROM_NOTHING:
+            end = _pass_on(ring, search, i, end, True)
+        elif search.growth[i]:
+            _pass_on(ring, search, i, end, False)
     return end
 
 
@@ -135,7 +174,7 @@ def _grow_patches(
             end += 1
         known = start
         for round_ in range(rounds + 1):
-            for i in range(known, end):
+            for i in range(np.uint32(known), np.uint32(end)):
                 search.allowed[i] = (
                     -1 if radius == np.inf else _centres_within(points, first, search.members[i], radius)
                 )
@@ -143,13 +182,14 @@ def _grow_patches(
             known, has_grown = end, False
             for i in range(np.uint32(start), np.uint32(end)):
                 mask = search.reached[search.members[i]] & search.allowed[i]
-                search.is_fresh[i] = mask != search.masks[i]
-                has_grown |= search.is_fresh[i]
+                before = search.masks[i]
+                search.growth[i] = (mask != before) << (before == 0)
+                has_grown |= mask != before
                 search.masks[i] = mask
             if round_ == rounds or not has_grown:
                 break
             end = _spread(ring, search, start, end)
-        for i in range(start, end):
+        for i in range(np.uint32(start), np.uint32(end)):
             search.reached[search.members[i]] = 0
         n_done += 1
         offsets[n_done] = end

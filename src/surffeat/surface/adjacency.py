@@ -11,6 +11,8 @@ import numpy as np
 from surffeat._jit import kernel, step
 from surffeat._types import Bools, Ints
 
+_END = 2**32 - 1
+
 
 class Neighbors(NamedTuple):
     """Item v's neighbours are `indices[offsets[v] : offsets[v + 1]]`."""
@@ -40,17 +42,16 @@ def previous_side(side: Any) -> Any:
 def connect(faces: Ints, n_vertices: int) -> Mesh:
     """Find each vertex's ring of neighbours and each side's mates, in time linear in the faces at any valence."""
     ring = Neighbors(np.zeros(n_vertices + 1, np.uint32), np.empty(2 * faces.size + 1, np.uint32))
-    mates = np.empty(faces.size, np.uint32)
-    last_seen = np.full((n_vertices, 2), n_vertices, np.uint32)
-    _link_sides(faces.ravel(), group_by(faces.ravel(), n_vertices), last_seen, ring, mates)
+    mates, fans = np.empty(faces.size, np.uint32), np.full(n_vertices + faces.size, _END, np.uint32)
+    last_seen = np.full(2 * n_vertices, n_vertices, np.uint32)
+    _link_sides(faces.ravel(), fans[:n_vertices], fans[n_vertices:], last_seen, ring, mates)
     return Mesh(faces, Neighbors(ring.offsets, ring.indices[: ring.offsets[-1]]), mates)
 
 
 def boundary_vertices(mesh: Mesh) -> Bools:
     """Flag the ends of the edges that have one face."""
-    sides = np.flatnonzero(mesh.mates == np.arange(len(mesh.mates), dtype=np.uint32))
     on_boundary = np.zeros(len(mesh.ring.offsets) - 1, bool)
-    on_boundary[ends_of(mesh.faces, sides)] = True
+    _flag_boundary(mesh.faces.ravel(), mesh.mates, on_boundary)
     return on_boundary
 
 
@@ -85,23 +86,40 @@ def _counting_sort(keys: Ints, offsets: Ints, out: Ints) -> None:
         offsets[keys[i] + 1] += 1
 
 
+@step
+def _meet(v: Any, w: Any, side: Any, last_seen: Ints, ring: Ints, count: Any, mates: Ints) -> Any:
+    """Join a side between v and w to its edge, and return the new length of `ring`."""
+    is_new = last_seen[2 * np.uint64(w)] != v  # used as a number, since a branch on it can't be predicted
+    ring[count] = w
+    seen = last_seen[np.uint64(2 * w + 1)]
+    first = np.uint32(seen ^ ((seen ^ side) * is_new))
+    last_seen[2 * np.uint64(w)], last_seen[np.uint64(2 * w + 1)] = v, first
+    mates[side] = side
+    mates[side], mates[first] = mates[first], side
+    return np.uint32(count + is_new)
+
+
 @kernel
-def _link_sides(corners: Ints, fans: Neighbors, last_seen: Ints, ring: Neighbors, mates: Ints) -> None:
-    """`last_seen[w]` holds the last vertex that met w, and a side of the edge between them."""
-    count = 0
-    for v in range(len(last_seen)):
-        for i in range(fans.offsets[v], fans.offsets[v + 1]):
-            leaving = fans.indices[i]
+def _link_sides(corners: Ints, heads: Ints, later: Ints, last_seen: Ints, ring: Neighbors, mates: Ints) -> None:
+    """`last_seen` holds for each vertex the last one that met it, and a side of the edge between them."""
+    for corner in range(len(corners) - 1, -1, -1):
+        later[np.uint32(corner)], heads[corners[np.uint32(corner)]] = heads[corners[np.uint32(corner)]], corner
+    count = np.uint32(0)
+    for v in range(len(heads)):
+        leaving = heads[v]
+        while leaving != _END:
             arriving = previous_side(leaving)
-            for side, w in ((leaving, corners[next_side(leaving)]), (arriving, corners[arriving])):
-                is_new = last_seen[w, 0] != v  # used as a number, since a branch on it can't be predicted
-                ring.indices[count] = w
-                count += is_new
-                first = np.uint32(last_seen[w, 1] ^ ((last_seen[w, 1] ^ side) * is_new))
-                last_seen[w, 0], last_seen[w, 1] = v, first
-                mates[side] = side
-                mates[side], mates[first] = mates[first], side
+            count = _meet(v, corners[next_side(leaving)], leaving, last_seen, ring.indices, count, mates)
+            count = _meet(v, corners[arriving], arriving, last_seen, ring.indices, count, mates)
+            leaving = later[leaving]
         ring.offsets[v + 1] = count
+
+
+@kernel
+def _flag_boundary(corners: Ints, mates: Ints, out: Bools) -> None:
+    for side in range(len(mates)):
+        if mates[side] == side:
+            out[corners[side]] = out[corners[next_side(side)]] = True
 
 
 @step

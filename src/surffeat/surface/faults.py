@@ -3,9 +3,10 @@
 import numpy as np
 
 from surffeat._jit import kernel
+from surffeat._lanes import peek
 from surffeat._parallel import in_chunks
 from surffeat._types import Floats, Ints
-from surffeat._vectors import cross, dot, minus, row
+from surffeat._vectors import cross, dot, minus, triple
 from surffeat.surface.adjacency import Mesh, ends_of, lowest_connected, previous_side
 
 _COLLAPSED, _FLAT, _MAYBE_DUPLICATE = 1, 2, 4
@@ -55,17 +56,18 @@ def _sides_of(faces: Ints) -> Ints:
 @kernel
 def _flag_faces(start: int, stop: int, points: Floats, mesh: Mesh, tolerance: float, out: Ints) -> None:
     faces, mates = mesh.faces, mesh.mates
-    for f in range(start, stop):
-        a, b, c = row(points, faces[f, 0]), row(points, faces[f, 1]), row(points, faces[f, 2])
+    for f in range(np.uint32(start), np.uint32(stop)):
+        i, j, k = triple(faces, f)
+        a, b, c = triple(points, i), triple(points, j), triple(points, k)
         ab, bc, ca = minus(b, a), minus(c, b), minus(a, c)
         squares = dot(ab, ab), dot(bc, bc), dot(ca, ca)
         shortest, longest = min(squares), max(squares)
         normal = cross(ab, bc)
         least_height = max(tolerance * tolerance, _STRAIGHT_ANGLE_TOLERANCE * _STRAIGHT_ANGLE_TOLERANCE * shortest)
-        mate = mates[3 * f]
-        same_apex = mate != 3 * f and faces[mate // 3, previous_side(mate) % 3] == faces[f, 2]
+        mate = peek(mates, 3 * f)
+        same_apex = (mate != 3 * f) & (peek(faces, (0, previous_side(mate))) == k)
         out[f] = (
             _COLLAPSED * (shortest <= tolerance * tolerance)
             + _FLAT * (dot(normal, normal) <= longest * least_height)
-            + _MAYBE_DUPLICATE * (same_apex or mates[mate] != 3 * f)
+            + _MAYBE_DUPLICATE * (same_apex | (mates[mate] != 3 * f))
         )

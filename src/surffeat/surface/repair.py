@@ -1,32 +1,21 @@
 """The one repair step that all kinds share. A tidy mesh passes through it once; each fault found costs a pass more."""
 
 from collections import Counter
-from typing import NamedTuple
 
 import numpy as np
 
 from surffeat._types import Floats, Ints
 from surffeat.errors import SurfaceError
-from surffeat.surface.adjacency import Mesh, boundary_vertices, connect, group_by, lowest_connected
+from surffeat.surface.adjacency import Mesh, boundary_vertices, connect, lowest_connected
+from surffeat.surface.arrangement import Arrangement, arrange, renumbered_faces, used_vertices
 from surffeat.surface.clean import Clean, Placement, Repairs
 from surffeat.surface.faults import duplicate_faces, inspect_faces, loose_flat_faces, zero_length_edges
-from surffeat.surface.ordering import spatial_order
 from surffeat.surface.orientation import faces_to_flip, flipped
 from surffeat.surface.validation import finite_points
 from surffeat.surface.welding import coincident_pairs
 
 _NO_FACES = np.empty(0, np.intp)
 _NO_PAIRS = np.empty((0, 2), np.intp)
-
-
-class _Arrangement(NamedTuple):
-    """Some of the user's vertices, in the order and coordinates of `Clean`."""
-
-    points: Floats
-    rows: Ints  # the user's number for each point
-    index_of_row: Ints
-    placement: Placement
-    tolerance: float  # points this close differ by rounding alone
 
 
 def repair(
@@ -50,8 +39,8 @@ def repair(
     return Clean(points, mesh, given, boundary, index_of_row, Repairs(**counts)), arranged.placement
 
 
-def _repair_cloud(vertices: Floats) -> _Arrangement:
-    arranged = _arrange(vertices, np.flatnonzero(finite_points(vertices)))
+def _repair_cloud(vertices: Floats) -> Arrangement:
+    arranged = arrange(vertices, np.flatnonzero(finite_points(vertices)))
     pairs = coincident_pairs(arranged.points, arranged.tolerance)
     if not len(pairs):
         return arranged
@@ -60,15 +49,14 @@ def _repair_cloud(vertices: Floats) -> _Arrangement:
     return arranged._replace(points=arranged.points[kept], rows=arranged.rows[kept])
 
 
-def _repair_mesh(vertices: Floats, faces: Ints, weld: bool, counts: Counter[str]) -> tuple[_Arrangement, Mesh]:
+def _repair_mesh(vertices: Floats, faces: Ints, weld: bool, counts: Counter[str]) -> tuple[Arrangement, Mesh]:
     merges: list[Ints] = []
     is_listed = np.zeros(0, bool)
     while len(faces):
-        is_used = np.zeros(len(vertices), bool)
-        is_used[faces.ravel()] = True
+        is_used = used_vertices(faces, len(vertices))
         is_listed = is_listed if counts else is_used
-        arranged = _arrange(vertices, np.flatnonzero(is_used))
-        mesh = connect(_renumbered_faces(faces, arranged), len(arranged.points))
+        arranged = arrange(vertices, np.flatnonzero(is_used))
+        mesh = connect(renumbered_faces(faces, arranged), len(arranged.points))
         fault, dropped, joined = _first_fault(arranged, mesh, weld)
         if not fault:
             if merges:
@@ -85,7 +73,7 @@ def _repair_mesh(vertices: Floats, faces: Ints, weld: bool, counts: Counter[str]
     raise SurfaceError("every face, from face 0 on, has zero area. To treat the vertices as a cloud, pass no faces")
 
 
-def _adopt_orphans(vertices: Floats, orphans: Ints, arranged: _Arrangement) -> None:
+def _adopt_orphans(vertices: Floats, orphans: Ints, arranged: Arrangement) -> None:
     """Give the corners of dropped faces the vertex at their position, if there is one, as welding would have."""
     if len(orphans):
         origin, unit = arranged.placement
@@ -94,7 +82,7 @@ def _adopt_orphans(vertices: Floats, orphans: Ints, arranged: _Arrangement) -> N
         arranged.index_of_row[orphans[lowest < n]] = lowest[lowest < n]
 
 
-def _first_fault(arranged: _Arrangement, mesh: Mesh, weld: bool) -> tuple[str, Ints, Ints]:
+def _first_fault(arranged: Arrangement, mesh: Mesh, weld: bool) -> tuple[str, Ints, Ints]:
     """Return a field of `Repairs`, or "", with the faces to drop and the pairs of vertices to join.
 
     The order matters: duplicate faces hide open boundaries, and only welding shows which flat faces are seals.
@@ -115,31 +103,6 @@ def _first_fault(arranged: _Arrangement, mesh: Mesh, weld: bool) -> tuple[str, I
     if is_suspect and len(flat := loose_flat_faces(mesh, flags)):
         return "degenerate_faces", flat, _NO_PAIRS
     return "", _NO_FACES, _NO_PAIRS
-
-
-def _arrange(vertices: Floats, rows: Ints) -> _Arrangement:
-    points = vertices.take(rows, axis=0)
-    # Medians, so that a far outlier costs the rest no digits.
-    sample = points[:: len(points) // 64 + 1]
-    origin = np.sort(sample, axis=0)[len(sample) // 2]
-    spread = np.sort(np.abs(sample - origin).max(axis=1))[len(sample) // 2]
-    rounding = 4 * np.finfo(float).eps * (np.abs(origin).max() + 4 * spread)
-    order = spatial_order(points)
-    points, rows = points.take(order, axis=0), rows[order]
-    for axis in range(3):
-        points[:, axis] -= origin[axis]
-    unit = 2.0 ** int(np.frexp(max(points.max(), -points.min(), 1e-100))[1])  # a power of two scales exactly
-    points *= 1 / unit
-    index_of_row = np.full(len(vertices), -1, np.int32)
-    index_of_row[rows] = np.arange(len(rows), dtype=np.int32)
-    return _Arrangement(points, rows, index_of_row, Placement(origin, unit), float(rounding / unit))
-
-
-def _renumbered_faces(faces: Ints, arranged: _Arrangement) -> Ints:
-    """The faces in the new vertex numbers, sorted so that they too follow the curve. Duplicates keep their order."""
-    faces = arranged.index_of_row.view(np.uint32).take(faces)
-    lowest = np.minimum(np.minimum(faces[:, 0], faces[:, 1]), faces[:, 2])
-    return faces.take(group_by(lowest, len(arranged.points)).indices, axis=0)
 
 
 def _merged_normals(normals: Floats, index_of_row: Ints, n_points: int) -> Floats:

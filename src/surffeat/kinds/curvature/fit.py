@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from surffeat._jit import kernel, step
-from surffeat._lanes import aligned_empty, load4, mask_of_bits4, repeat4, sqrt, store, where
+from surffeat._lanes import aligned_empty, load4, peek, repeat4, sqrt, store, where
 from surffeat._linalg import solve_four_systems
 from surffeat._types import Bools, Floats, Ints
-from surffeat._vectors import Vector, dot, minus, row, tangents
+from surffeat._vectors import Vector, dot, minus, row, tangents, triple
 from surffeat.geometry.normals import geometric_normals
-from surffeat.geometry.patches import CLUSTER, Patches, Reach, for_each_patch
+from surffeat.geometry.patches import CLUSTER, Patches, Reach, entries_of, for_each_patch
 from surffeat.surface.clean import Clean
 
 _SAME_SIDE = 1e-4  # just above 0, so that rounding does not decide about exactly perpendicular normals
@@ -64,7 +64,10 @@ def fit_heights(clean: Clean, wanted: Bools, reach: Reach, is_jet: bool) -> Floa
         if not wanted.any():
             break
 
-        def fit(patches: Patches, model: _Model = model, least_cosine: float = least_cosine) -> None:
+        # By the four bits of a mask: a point that is no neighbour of a centre fails this test too.
+        least_cosines = np.where(np.arange(16)[:, None] >> np.arange(4) & 1, least_cosine, np.inf).ravel()
+
+        def fit(patches: Patches, model: _Model = model, least_cosines: Floats = least_cosines) -> None:
             n_terms, n_powers = len(model.weights), 2 * len(model.degrees) + 1
             largest = int(np.diff(patches.offsets[: len(patches.firsts) + 1]).max())
             scratch = _Scratch(
@@ -72,10 +75,10 @@ def fit_heights(clean: Clean, wanted: Bools, reach: Reach, is_jet: bool) -> Floa
                 np.empty((2, n_powers, n_powers, 4)),
                 np.empty((n_powers, 4)),
                 np.empty((n_terms, n_terms + 1, 4)),
-                np.empty(largest + 1, np.uint32),
-                aligned_empty((largest, 3, 4), np.float64),
+                np.empty(largest + 8, np.int32),
+                aligned_empty((16 * largest,), np.float64),
             )
-            _fit_patches(clean.points, normals, patches, model, least_cosine, scratch, fits)
+            _fit_patches(clean.points, normals, patches, model, least_cosines, scratch, fits)
 
         for_each_patch(clean, wanted, wider, fit)
         wanted &= np.isnan(fits[:, 0])
@@ -88,7 +91,7 @@ class _Scratch(NamedTuple):
     scales: Floats  # the powers of one over the patch's size
     system: Floats
     entries: Ints  # the patch's members that one of the four centres needs
-    local: Floats  # their u, v and height
+    local: Floats  # 16 numbers for each: its u, v, height and squared stretch for the four
 
 
 @step
@@ -114,51 +117,59 @@ def _project(
     patches: Patches,
     entries: Ints,
     shift: int,
-    least_cosine: float,
+    least_cosines: Floats,
     degree: int,
     scratch: _Scratch,
 ) -> Any:
     """Fill `scratch.local` for the four centres at bit `shift` of the masks, and return their neighbour counts."""
     frames, local, count = scratch.frames, scratch.local, repeat4(0.0)
+    centre, normal = _frame_vector(frames, 0), _frame_vector(frames, 3)
+    along_u, along_v = _frame_vector(frames, 1), _frame_vector(frames, 2)
     for i in range(len(entries)):
-        member = patches.members[entries[i]]
-        offset, normal = minus(row(points, member), _frame_vector(frames, 0)), _frame_vector(frames, 3)
-        u, v, height = dot(offset, _frame_vector(frames, 1)), dot(offset, _frame_vector(frames, 2)), dot(offset, normal)
+        entry = peek(entries, i)
+        member, lanes = peek(patches.members, entry), peek(patches.masks, entry) >> shift & 15
+        offset = minus(triple(points, member), centre)
+        u, v, height = dot(offset, along_u), dot(offset, along_v), dot(offset, normal)
         across, up = u * u + v * v, height * height
-        counts = mask_of_bits4(patches.masks[entries[i]] >> shift) & (dot(row(normals, member), normal) > least_cosine)
+        counts = dot(triple(normals, member), normal) > load4(least_cosines, 4 * lanes)
         counts = counts & (across > 1e-12 * up)  # straight above the centre, a point has no direction
-        # Stretched to the chord's length, a sphere's heights are exactly quadratic. A jet needs no such help.
-        stretch = where(counts, sqrt(1.0 + up / across) if degree == 2 else repeat4(1.0), 0.0)
         count += where(counts, repeat4(1.0), 0.0)
-        store(local, (0, 0, 12 * i), u * stretch)
-        store(local, (0, 0, 12 * i + 4), v * stretch)
-        store(local, (0, 0, 12 * i + 8), height)
+        store(local, 16 * i, u)
+        store(local, 16 * i + 4, v)
+        store(local, 16 * i + 8, height)
+        # Stretched to the chord's length, a sphere's heights are exactly quadratic. A jet needs no such help.
+        store(local, 16 * i + 12, where(counts, 1.0 + up / across if degree == 2 else repeat4(1.0), 0.0))
     return count
 
 
 @step
 def _coordinates(local: Floats, i: int) -> Vector:
-    return load4(local, (0, 0, 12 * i)), load4(local, (0, 0, 12 * i + 4)), load4(local, (0, 0, 12 * i + 8))
+    stretch = sqrt(load4(local, 16 * i + 12))
+    return load4(local, 16 * i) * stretch, load4(local, 16 * i + 4) * stretch, load4(local, 16 * i + 8)
 
 
 @step
 def _sum_quadric_moments(local: Floats, n_entries: int, moments: Floats) -> None:
-    """In two passes, so that the sums stay in registers."""
+    """In two passes, so that the sums stay in registers. The first leaves its products in `local` for the second."""
     a = b = c = d = e = f = g = h = k = repeat4(0.0)
     for i in range(n_entries):
-        u, v, _ = _coordinates(local, i)
+        u, v, height = _coordinates(local, i)
         uu, uv, vv = u * u, u * v, v * v
-        a, b, c, d = a + uu * u, b + uu * v, c + vv * u, d + vv * v
-        e, f, g, h, k = e + uu * uu, f + uu * uv, g + uu * vv, h + uv * vv, k + vv * vv
+        a, b, c, d, e, f = a + uu * u, b + uu * v, c + vv * u, d + vv * v, e + u * height, f + v * height
+        store(local, 16 * i, uu)
+        store(local, 16 * i + 4, uv)
+        store(local, 16 * i + 12, vv)
+        g, h, k = g + uu, h + uv, k + vv
     _store_degree(moments, 0, (a, b, c, d))
-    _store_degree(moments, 0, (e, f, g, h, k))
+    _store_degree(moments, 1, (e, f))
+    _store_degree(moments, 0, (g, h, k))
     a = b = c = d = e = f = g = h = repeat4(0.0)
     for i in range(n_entries):
-        u, v, height = _coordinates(local, i)
-        uh, vh = u * height, v * height
-        a, b, c, d, e, f, g, h = a + u * u, b + u * v, c + v * v, d + uh, e + vh, f + uh * u, g + uh * v, h + vh * v
-    _store_degree(moments, 0, (a, b, c))
-    _store_degree(moments, 1, (d, e))
+        uu, uv, vv = load4(local, 16 * i), load4(local, 16 * i + 4), load4(local, 16 * i + 12)
+        height = load4(local, 16 * i + 8)
+        a, b, c, d, e = a + uu * uu, b + uu * uv, c + uu * vv, d + uv * vv, e + vv * vv
+        f, g, h = f + uu * height, g + uv * height, h + vv * height
+    _store_degree(moments, 0, (a, b, c, d, e))
     _store_degree(moments, 1, (f, g, h))
 
 
@@ -217,7 +228,7 @@ def _fit_patches(
     normals: Floats,
     patches: Patches,
     model: _Model,
-    least_cosine: float,
+    least_cosines: Floats,
     scratch: _Scratch,
     out: Floats,
 ) -> None:
@@ -225,13 +236,10 @@ def _fit_patches(
         for shift in range(0, CLUSTER, 4):
             wanted, first = patches.wanted[patch] >> shift & 15, patches.firsts[patch] + shift
             if wanted:
-                n_entries = 0
-                for entry in range(patches.offsets[patch], patches.offsets[patch + 1]):
-                    scratch.entries[np.uint32(n_entries)] = entry
-                    n_entries += patches.masks[entry] & wanted << shift != 0
+                n_entries = entries_of(patches, patch, wanted << shift, scratch.entries)
                 _set_frames(points, normals, first, scratch.frames)
                 entries, degree = scratch.entries[:n_entries], len(model.degrees)
-                count = _project(points, normals, patches, entries, shift, least_cosine, degree, scratch)
+                count = _project(points, normals, patches, entries, shift, least_cosines, degree, scratch)
                 _sum_moments(scratch.local, n_entries, degree, scratch.moments)
                 _solve(model, count, scratch)
                 for lane in range(4):

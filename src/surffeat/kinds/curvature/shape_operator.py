@@ -8,7 +8,7 @@ from surffeat._parallel import in_chunks
 from surffeat._types import Floats, Ints
 from surffeat._vectors import cross, plus, row, scaled, tangents
 
-_CHUNK = 8192
+_CHUNK = 16384
 
 
 def principal_curvatures(fits: Floats, vertices: Ints) -> Floats:
