@@ -39,6 +39,7 @@ _RUN = [
     click.option("--n-eigen", type=int, help="The size of DiffusionNet's eigenbasis."),
     click.option("--width", type=int),
     click.option("--depth", type=int),
+    click.option("--dropout/--no-dropout", default=None, help="Narrow networks and short runs do better without."),
     click.option("--rotate/--no-rotate", default=None, help="Turn xyz, normals and directions at random."),
     click.option("--normalize", type=click.Choice(NORMALIZATIONS), default="radius", show_default=True),
     click.option("--score-every", type=int, help="Add the held-out accuracy to the curve every so many epochs."),

@@ -26,6 +26,7 @@ class Config:
         schedule: "cosine" decay, or the paper's "step" schedule. Both stretch with `epochs`.
         n_points, n_eigen: the size of the point networks' samples, and of DiffusionNet's eigenbasis.
         width, depth: the network's channels and layers. PointNet++ has a fixed depth.
+        dropout: drop half of the channels in the layers where the published network does.
         rotate: turn xyz, normals and principal directions at random while training.
         normalize: scale each shape's "radius" or "area" to 1, or all by one length "shared" by the training set.
         score_every: also score the held-out shapes every so many epochs, for the learning curve only.
@@ -54,6 +55,7 @@ class Config:
     device: str = "cpu"
     threads: int | None = None
     cache: PathLike | None = None
+    dropout: bool | None = None
 
     def __post_init__(self) -> None:
         choices = {"task": TASKS, "network": NETWORKS, "schedule": SCHEDULES, "normalize": NORMALIZATIONS}

@@ -18,6 +18,8 @@ from surffeat.examples.runtime import flushing_subnormals
 _WEIGHT_DECAY = 1e-4
 _SMOOTHING_OF_SHAPE_LABELS = 0.2
 _WARM_UP = 0.03
+# Adam moves each number by about its rate, and a larger step in a diffusion time blurs away all fine detail.
+_HIGHEST_RATE_OF_TIMES = 2e-3
 _VECTOR_KINDS = ("xyz", "normals", "principal_directions")
 
 
@@ -31,7 +33,21 @@ class Descent:
         self.n_batches = max(1, len(shapes) // model.recipe.batch_size)
         if not model.view.segment and model.view.network != "diffusionnet" and len(shapes) < 2 * self.n_batches:
             raise ValueError(f"{model.view.network} needs batches of at least 2 shapes to classify them")
-        self.optimizer = torch.optim.Adam(model.parameters(), weight_decay=_WEIGHT_DECAY, fused=True)
+        names, parameters = zip(*model.named_parameters(), strict=True)
+        times = [place for place, name in enumerate(names) if name.endswith(".time")]
+        others = [place for place in range(len(names)) if place not in times]
+        self._places = others + times  # in the model, by the optimizer's numbers
+        groups = [{"params": [parameters[place] for place in places]} for places in (others, times)]
+        self.optimizer = torch.optim.Adam(groups, weight_decay=_WEIGHT_DECAY, fused=True)
+
+    def moments(self) -> dict[int, dict[str, Tensor]]:
+        """Adam's state, by each parameter's place in the model."""
+        return {self._places[number]: state for number, state in self.optimizer.state_dict()["state"].items()}
+
+    def restore(self, moments: dict[int, dict[str, Tensor]]) -> None:
+        """Go on from what `moments` returned."""
+        state = {self._places.index(place): state for place, state in moments.items()}
+        self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": state})
 
     def run_epoch(self, epoch: int, after_batch: Callable[[], object]) -> tuple[float, float]:
         """Return the mean loss, and the accuracy in percent on the batches as they were met."""
@@ -45,7 +61,7 @@ class Descent:
             torch.manual_seed(rng.integers(2**63))
             for step, batch in enumerate(np.array_split(rng.permutation(len(self.shapes)), self.n_batches)):
                 done = (epoch + (step + 0.5) / self.n_batches) / model.recipe.epochs
-                self.optimizer.param_groups[0]["lr"] = learning_rate(model.recipe, model.config.schedule, done)
+                self._set_rate(learning_rate(model.recipe, model.config.schedule, done))
                 shapes = [self.shapes[place] for place in batch]
                 targets = torch.cat([self.targets[place] for place in batch]).to(model.device)
                 logits = model(shapes, augmented(model, shapes, rng))
@@ -60,6 +76,10 @@ class Descent:
         if not math.isfinite(mean_loss):
             raise ValueError(f"the loss is not finite in epoch {epoch + 1}: try a lower learning rate")
         return mean_loss, 100 * accuracy
+
+    def _set_rate(self, rate: float) -> None:
+        weights, times = self.optimizer.param_groups
+        weights["lr"], times["lr"] = rate, rate * min(1, _HIGHEST_RATE_OF_TIMES / self.model.recipe.learning_rate)
 
 
 def learning_rate(recipe: Recipe, schedule: str, done: float) -> float:

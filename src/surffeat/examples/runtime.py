@@ -2,7 +2,8 @@
 
 import ctypes
 import platform
-from collections.abc import Iterable, Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -43,6 +44,13 @@ def flushing_subnormals() -> Iterator[None]:
         yield
     finally:
         torch.set_flush_denormal(was_flushing)
+
+
+def stopwatch(device: torch.device) -> Callable[[], float]:
+    """A function that gives the seconds since now. On a CPU, at most the processor time: pauses do not count."""
+    clocks = (time.perf_counter, time.process_time) if device.type == "cpu" else (time.perf_counter,)
+    starts = {clock: clock() for clock in clocks}
+    return lambda: min(clock() - start for clock, start in starts.items())
 
 
 def keep_freed_memory() -> None:

@@ -21,7 +21,7 @@ from surffeat.examples.evaluation import evaluate, without
 from surffeat.examples.metrics import Metrics
 from surffeat.examples.model import Model
 from surffeat.examples.preparation import Loaded, Prepared, View, Workspace
-from surffeat.examples.runtime import checked_device, progress_bar, using_threads
+from surffeat.examples.runtime import checked_device, progress_bar, stopwatch, using_threads
 from surffeat.kinds import Kinds, resolve_kinds
 
 
@@ -124,19 +124,19 @@ def _new_model(config: Config, view: View, shapes: list[Prepared], loaded: list[
 
 def _finish(state: Checkpoint, descent: Descent, path: Path | None, workspace: Workspace, progress: bool) -> None:
     """Run the epochs that `state` lacks."""
-    model, curve, optimizer = state.model, state.curve, descent.optimizer
+    model, curve = state.model, state.curve
     epochs, every, steps = model.recipe.epochs, model.config.score_every, descent.n_batches
-    optimizer.load_state_dict(optimizer.state_dict() | {"state": state.moments})
+    descent.restore(state.moments)
     with progress_bar(None, "training", progress, total=epochs * steps, initial=len(curve) * steps) as bar:
         for epoch in range(len(curve) + 1, epochs + 1):
-            started = time.perf_counter()
+            elapsed = stopwatch(model.device)
             loss, accuracy = descent.run_epoch(epoch - 1, bar.update)
-            seconds = time.perf_counter() - started
+            seconds = elapsed()
             held_out = evaluate(model, workspace=workspace).metrics.accuracy if every and not epoch % every else None
             curve.append(Epoch(epoch, loss, accuracy, held_out, seconds))
             bar.set_postfix_str(f"epoch {epoch}/{epochs}, loss {loss:.3f}, accuracy {accuracy:.1f}%", refresh=False)
             if path is not None:
-                save_checkpoint(path, state._replace(moments=optimizer.state_dict()["state"] if epoch < epochs else {}))
+                save_checkpoint(path, state._replace(moments=descent.moments() if epoch < epochs else {}))
 
 
 def _write_result(path: Path, result: Result) -> None:

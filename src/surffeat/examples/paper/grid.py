@@ -26,7 +26,7 @@ _POINTS_ON_A_CURVE = 10
 
 # Narrower networks, smaller batches and higher rates, to learn most in a few minutes of one core.
 _SHORT: dict[tuple[str, str], dict[str, Any]] = {
-    ("shrec11", "diffusionnet"): {"epochs": 60},
+    ("shrec11", "diffusionnet"): {"epochs": 60, "normalize": "area"},
     ("shrec11", "pointnet2"): {"epochs": 30, "width": 32, "learning_rate": 3e-3},
     ("shrec11", "deltanet"): {"epochs": 20, "learning_rate": 3e-3},
     ("human", "diffusionnet"): {"epochs": 8, "width": 64, "learning_rate": 3e-3},
