@@ -113,6 +113,16 @@ def peek(context: Any, builder: Any, signature: Any, array: Any, index: Any) -> 
     return builder.load(builder.bitcast(pointer, context.get_value_type(signature.return_type).as_pointer()))
 
 
+@_operation(lambda array, index: types.none)
+def prefetch(context: Any, builder: Any, signature: Any, array: Any, index: Any) -> Any:
+    """Start loading a number into the cache. The index may be out of range."""
+    pointer = _pointer(context, builder, signature, array, index, Lanes(signature.args[0].dtype, 1))
+    values = builder.bitcast(pointer, cgutils.voidptr_t), *map(cgutils.int32_t, (0, 3, 1))  # read, keep, data
+    function_type = ir.FunctionType(ir.VoidType(), [value.type for value in values])
+    builder.call(cgutils.get_or_insert_function(builder.module, function_type, "llvm.prefetch.p0"), values)
+    return context.get_dummy_value()
+
+
 @_operation(lambda array, index, lanes: types.none)
 def store(context: Any, builder: Any, signature: Any, array: Any, index: Any, value: Any) -> Any:
     """Write lanes, converted to the array's type."""

@@ -17,14 +17,14 @@ def row(array: Floats, index: Any) -> Vector:
 
 
 @step
-def triple(array: Floats, index: Any) -> Vector:
+def triple(array: np.ndarray, index: Any) -> Vector:
     """`row` for a C-contiguous array of exactly three columns, with the stride as a constant."""
     first = 3 * np.int64(index)
     return peek(array, (0, first)), peek(array, (0, first + 1)), peek(array, (0, first + 2))
 
 
 @step
-def set_row(array: Floats, index: Any, a: Vector) -> None:
+def set_row(array: np.ndarray, index: Any, a: Vector) -> None:
     array[index, 0], array[index, 1], array[index, 2] = a
 
 

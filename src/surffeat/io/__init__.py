@@ -3,6 +3,7 @@
 import importlib
 import os
 import re
+import stat
 from pathlib import Path
 from typing import Any
 
@@ -86,9 +87,10 @@ def _format(path: Path) -> str | None:
 
 
 def _read(path: Path) -> Parts:
-    if path.is_dir():
+    status = path.stat()
+    if stat.S_ISDIR(status.st_mode):
         raise SurfaceError("this is a folder, not a file")
-    if not path.stat().st_size:
+    if not status.st_size:
         raise SurfaceError("the file is empty")
     if not (module := _format(path)):
         with path.open("rb") as file:

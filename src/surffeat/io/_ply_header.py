@@ -9,9 +9,9 @@ from surffeat.errors import SurfaceError
 from surffeat.io._text import text_start
 
 _BYTE_ORDERS = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": ">"}
-_SIZED_TYPES = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)] + ["float32", "float64"]
 _TYPES = {"char": "i1", "uchar": "u1", "short": "i2", "ushort": "u2", "int": "i4", "uint": "u4"}
-_TYPES |= {"float": "f4", "double": "f8"} | {name: name for name in _SIZED_TYPES}
+_TYPES |= {"float": "f4", "double": "f8", "float32": "f4", "float64": "f8"}
+_TYPES |= {f"{name}{8 * size}": f"{name[0]}{size}" for name in ("int", "uint") for size in (1, 2, 4, 8)}
 _START = re.compile(rb"\s*ply\s", re.IGNORECASE)
 _END = re.compile(rb"[\r\n][ \t]*end_header[ \t]*(?:\r\n|\r|\n|\Z)", re.IGNORECASE)
 
@@ -43,7 +43,7 @@ def read_header(data: bytes) -> tuple[list[Element], bool, int]:
     order, names = "", set()
 
     def dtype(name: str) -> np.dtype:
-        return np.dtype(order + np.dtype(_TYPES[name]).str[1:])
+        return np.dtype(order + _TYPES[name])
 
     for number, raw in enumerate(data[start : end.start()].splitlines(), 1):
         line = raw.decode(errors="replace")

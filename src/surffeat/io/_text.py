@@ -63,10 +63,10 @@ class Lines:
         chunks: list[tuple[np.ndarray, np.ndarray]] = [(np.empty(0), np.empty(0))] * (len(self._cuts) - 1)
         in_chunks(self._scan_chunk, len(chunks), 1, chunks)
         self._first_rows = [0, *accumulate(lines.shape[1] for _, lines in chunks)]
-        self.values = np.concatenate([values for values, _ in chunks])
-        self.keywords, self.counts, self._places = np.concatenate([lines for _, lines in chunks], axis=1)
-        sizes = np.maximum(self.counts, 0)
-        self.starts = sizes.cumsum(dtype=np.int64) - sizes
+        joined = chunks[0] if len(chunks) == 1 else map(np.hstack, zip(*chunks, strict=True))
+        self.values, (self.keywords, self.counts, self._places) = joined
+        sizes = np.maximum(self.counts, 0, dtype=np.int64)
+        self.starts = sizes.cumsum() - sizes
 
     def _scan_chunk(self, index: int, _: int, chunks: list[tuple[np.ndarray, np.ndarray]]) -> None:
         text = np.frombuffer(self._data[self._cuts[index] : self._cuts[index + 1]] + b"\n\n", np.uint8)
@@ -94,7 +94,7 @@ class Lines:
 
     def refuse(self, flagged: Bools, rows: Ints, problem: str) -> None:
         """Raise an error for the first flagged one of `rows`."""
-        if flagged.any():
+        if np.count_nonzero(flagged):
             row = rows[flagged.argmax()]
             raise self.word_error(row) if self.counts[row] < 0 else self.error(row, problem)
 

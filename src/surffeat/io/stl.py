@@ -1,50 +1,56 @@
 """STL, as text or binary."""
 
+import os
 import re
 from pathlib import Path
 
 import numpy as np
 
-from surffeat._jit import kernel
+from surffeat._jit import kernel, step
+from surffeat._lanes import peek, prefetch
 from surffeat._types import Floats, Ints
+from surffeat._vectors import set_row, triple
 from surffeat.errors import SurfaceError
 from surffeat.io._text import Lines, keyword, text_start
 from surffeat.surface.objects import Parts
 from surffeat.surface.validation import check_size
 
-_HEADER_BYTES, _FACE_BYTES = 84, 50
+_HEADER_BYTES, _FACE = 84, np.dtype("V12,V36,V2")  # a normal, three corners and two spare bytes
+_BATCH = 64
 _MIXER, _32 = np.uint64(0x9E3779B97F4A7C15), np.uint64(32)
 
 
 def read(path: Path) -> Parts:
     """Give one vertex per distinct position, in order of first appearance."""
-    corners = _corners(path.read_bytes())
+    corners = _corners(path)
     corners += 0.0  # turns -0.0 into 0.0, so that equal positions have equal bits
-    numbers = np.empty(len(corners), np.int32)
+    numbers = np.empty(len(corners), np.uint32)
     for n_slots in (len(corners) // 2, 2 * len(corners)):  # the first is enough unless few faces touch
-        words, table = corners.view(np.uint32), np.zeros(1 << n_slots.bit_length(), np.int32)
-        firsts = np.empty((len(table) * 2 // 3, words.shape[1]), np.uint32)
+        words, table = corners.view(f"u{corners.itemsize}"), np.zeros(1 << n_slots.bit_length(), np.int32)
+        firsts = np.empty((len(table) * 2 // 3, 3), words.dtype)
         if (n_vertices := _number_rows(words, table, firsts, numbers)) >= 0:
             break
     return Parts(firsts[:n_vertices].view(corners.dtype), numbers.reshape(-1, 3))
 
 
-def _corners(data: bytes) -> Floats:
-    n_faces = int.from_bytes(data[80:_HEADER_BYTES], "little")
-    spare = len(data) - _HEADER_BYTES - n_faces * _FACE_BYTES
+def _corners(path: Path) -> Floats:
+    with path.open("rb") as file:
+        head, size = file.read(1000), file.seek(0, os.SEEK_END)
+    n_faces = int.from_bytes(head[80:_HEADER_BYTES], "little")
+    spare = size - _HEADER_BYTES - n_faces * _FACE.itemsize
     if spare:  # a binary header may start with "solid" too, so the size decides first
-        start = text_start(data)
-        if re.match(rb"\s*(solid|facet)", data[start:1000], re.IGNORECASE) and b"\0" not in data[80:1000]:
-            return _text_corners(Lines(data, start))
-    if len(data) < _HEADER_BYTES or b"\0" not in data[:1000]:
+        start = text_start(head)
+        if re.match(rb"\s*(solid|facet)", head[start:], re.IGNORECASE) and b"\0" not in head[80:]:
+            return _text_corners(Lines(path.read_bytes(), start))
+    if size < _HEADER_BYTES or b"\0" not in head:
         raise SurfaceError('the file is truncated or not STL: it has neither "solid" on line 1 nor a binary header')
-    if not 0 <= spare < _FACE_BYTES:
+    if not 0 <= spare < _FACE.itemsize:
         raise SurfaceError(
             f"the file is {'truncated' if spare < 0 else 'damaged'}: its header promises {n_faces:,} faces, "
-            f"and it holds {(len(data) - _HEADER_BYTES) // _FACE_BYTES:,}"
+            f"and it holds {(size - _HEADER_BYTES) // _FACE.itemsize:,}"
         )
     check_size(n_faces=n_faces)
-    records = np.frombuffer(data, "V12,V36,V2", n_faces, _HEADER_BYTES)
+    records = np.fromfile(path, _FACE, n_faces, offset=_HEADER_BYTES)
     return records["f1"].copy().view("<f4").reshape(-1, 3)
 
 
@@ -64,28 +70,37 @@ def _text_corners(lines: Lines) -> Floats:
     return lines.triples(vertex_rows, "a vertex")
 
 
+@step
+def _fetch_slots(rows: Ints, start: int, stop: int, table: Ints, firsts: Ints, out: Ints) -> None:
+    """Write the rows' hashes to `out`, and load what they lead to all at once, not one cache miss after another."""
+    for row in range(np.uint32(start), np.uint32(stop)):
+        mixed = _MIXER
+        for word in triple(rows, row):
+            mixed = (mixed ^ word) * _MIXER
+            mixed ^= mixed >> _32
+        out[row] = np.int64(mixed) & len(table) - 1
+        prefetch(table, out[row])
+    for row in range(np.uint32(start), np.uint32(stop)):
+        prefetch(firsts, peek(table, out[row]) - 1)
+
+
 @kernel
 def _number_rows(rows: Ints, table: Ints, firsts: Ints, out: Ints) -> int:
     """Number the distinct rows and copy them to `firsts`. Return their count, or -1 if they do not fit."""
-    count, width, mask = 0, rows.shape[1], len(table) - 1
+    count = 0
     for row in range(len(rows)):
-        mixed = _MIXER
-        for word in range(width):
-            mixed = (mixed ^ rows[row, word]) * _MIXER
-            mixed ^= mixed >> _32
-        slot = np.int64(mixed) & mask
+        if row % _BATCH == 0:
+            _fetch_slots(rows, row, min(row + _BATCH, len(rows)), table, firsts, out)
+        slot, words = np.int64(out[row]), triple(rows, row)
         while table[slot]:
-            n_equal = 0
-            for word in range(width):
-                n_equal += firsts[table[slot] - 1, word] == rows[row, word]
-            if n_equal == width:
+            known = triple(firsts, table[slot] - 1)
+            if not (known[0] ^ words[0]) | (known[1] ^ words[1]) | (known[2] ^ words[2]):
                 break
-            slot = (slot + 1) & mask
+            slot = (slot + 1) & len(table) - 1
         if not table[slot]:
             if count == len(firsts):
                 return -1
-            for word in range(width):
-                firsts[count, word] = rows[row, word]
+            set_row(firsts, count, words)
             count += 1
             table[slot] = count
         out[row] = table[slot] - 1

@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 
 from surffeat._jit import kernel, step
-from surffeat._lanes import peek
+from surffeat._lanes import peek, prefetch
 from surffeat._types import Bools, Floats, Ints
 from surffeat._vectors import cross, dot, minus, triple
 from surffeat.surface.adjacency import Mesh, next_side
 from surffeat.surface.nesting import outermost_parts
 
 _UNSEEN = 2**32 - 1
+_LOOK_AHEAD = 8
 _RIM, _BRANCH, _FLIP, _TWIST = 1, 2, 4, 8  # edges with one face or over two; windings that differ, or cannot agree
 
 
@@ -51,6 +52,11 @@ def _flood_part(mesh: Mesh, queue: Ints, label: int, part: Ints, flip: Bools) ->
     while done < size:
         face = queue[np.uint32(done)]
         done += 1
+        if done + _LOOK_AHEAD < size:
+            for corner in range(3):
+                coming = peek(mates, 3 * peek(queue, done + _LOOK_AHEAD) + corner)
+                prefetch(mates, coming)
+                prefetch(corners, (0, coming))
         for corner in range(3):
             side = np.uint32(3 * face + corner)
             mate = mates[side]
