@@ -1,8 +1,11 @@
 import numpy as np
 import pytest
 from known import MAIN_KINDS, assert_same_main_features, feature, quietly, rotation, rough_blob, share_of_equal_rows
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 
 import surffeat as sf
+from surffeat.geometry.parts import label_parts, spanning_forest
 from surffeat.shapes import blob, icosphere, sheet, torus
 
 
@@ -86,3 +89,29 @@ def test_a_sphere_is_found_where_a_dozen_neighbours_do_not_show_it(scan):
     assert np.quantile((features["normals"] * points).sum(axis=1), 0.01) > 0.9
     assert np.median(features["mean_curvature"]) == pytest.approx(1, rel=0.05)
     assert np.median(features["hks"] / feature(icosphere(4), "hks")[0]) == pytest.approx(1, rel=0.05)
+
+
+@pytest.mark.parametrize("rings", [(24, 12, 1, 0.05), (30, 16, 1, 0.1)])
+def test_mirrored_neighbours_leave_the_laplacian_independent_of_the_pose(rings):
+    points = torus(*rings)[0]  # a point's nearest lie on its own ring, and the next two rings mirror each other
+    assert abs(sf.laplacian(points @ rotation(1))[0] - sf.laplacian(points)[0]).max() < 1e-9
+
+
+def test_the_order_of_a_symmetric_clouds_points_changes_no_bit():
+    points = torus(24, 12, 1, 0.05)[0]
+    order, kinds = np.random.default_rng(0).permutation(len(points)), [*MAIN_KINDS, "normals"]
+    np.testing.assert_array_equal(quietly(points[order], kinds).stack(), quietly(points, kinds).stack()[order])
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_spanning_forest_is_as_cheap_as_scipys(seed):
+    rng = np.random.default_rng(seed)
+    links = np.unique(np.sort(rng.integers(200, size=(100 + 150 * seed, 2), dtype=np.int32)), axis=0)
+    costs = rng.choice([1, 2, 3, np.inf], len(links))
+    usable = (costs < np.inf) & (links[:, 0] != links[:, 1])
+    expected = minimum_spanning_tree(csr_array((costs[usable], links[usable].T), (200, 200)))
+
+    chosen = np.unique(spanning_forest(200, links, costs))
+
+    assert (len(chosen), costs[chosen].sum()) == (expected.nnz, expected.sum())
+    np.testing.assert_array_equal(label_parts(200, links[chosen]), connected_components(expected)[1])

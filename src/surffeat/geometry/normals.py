@@ -7,7 +7,7 @@ from surffeat._parallel import in_chunks
 from surffeat._types import Bools, Floats, Ints
 from surffeat._vectors import dot, minus, row, scaled
 from surffeat.geometry.faces import normals_and_areas
-from surffeat.geometry.parts import label_parts
+from surffeat.geometry.parts import label_parts, spanning_forest
 from surffeat.geometry.planes import local_planes
 from surffeat.surface.adjacency import lowest_connected
 from surffeat.surface.clean import Clean, remembered
@@ -33,29 +33,24 @@ def geometric_normals(clean: Clean) -> Floats:
 def _cloud_normals(clean: Clean) -> Floats:
     normals, _, areas, links, _ = local_planes(clean)
     has_normal = ~np.isnan(normals[:, 0])
-    links = links[has_normal[links[:, 0]] & has_normal[links[:, 1]]]
     normals = np.nan_to_num(normals)
-    normals[_against_their_part(clean.points, normals, links)] *= -1
-    part = label_parts(len(normals), links)
+    is_against, tree = _against_their_part(clean.points, normals, links)
+    normals[is_against] *= -1
+    part = label_parts(len(normals), tree)
     normals[_inward_parts(clean, normals, part, areas)[part]] *= -1
     normals[~has_normal] = np.nan
     return normals
 
 
-def _against_their_part(points: Floats, normals: Floats, links: Ints) -> Bools:
-    """Flag the normals to flip so that all agree along a spanning tree of the surest links."""
-    from scipy.sparse import csr_array
-    from scipy.sparse.csgraph import minimum_spanning_tree
-
-    n = len(points)
-    costs = np.empty(len(links))
-    in_chunks(_link_costs, len(links), 2**18, points, normals, links, costs)
-    links = np.column_stack(minimum_spanning_tree(csr_array((np.abs(costs), links.T), (n, n))).nonzero())
-    costs = np.empty(len(links))
-    _link_costs(0, len(links), points, normals, links.astype(np.int32), costs)
+def _against_their_part(points: Floats, normals: Floats, links: Ints) -> tuple[Bools, Ints]:
+    """Flag the normals to flip so that all agree along a spanning tree of the surest links, and return those too."""
+    n, doubts, disagree = len(points), np.empty(len(links)), np.empty(len(links), bool)
+    in_chunks(_judge_links, len(links), 2**17, points, normals, links, doubts, disagree)
+    chosen = spanning_forest(n, links, doubts)
+    tree = links.take(chosen, axis=0)
     # Node 2p is point p as it is and 2p + 1 is p flipped. Each part's first point stays as it is.
-    agreeing = 2 * links + np.outer(costs < 0, [0, 1])
-    return lowest_connected(2 * n, np.concatenate([agreeing, agreeing ^ 1]))[::2] % 2 == 1
+    agreeing = 2 * tree + np.outer(disagree[chosen], [0, 1])
+    return lowest_connected(2 * n, np.concatenate([agreeing, agreeing ^ 1]))[::2] % 2 == 1, tree
 
 
 def _inward_parts(clean: Clean, normals: Floats, part: Ints, areas: Floats) -> Bools:
@@ -73,8 +68,10 @@ def _inward_parts(clean: Clean, normals: Floats, part: Ints, areas: Floats) -> B
 
 
 @kernel
-def _link_costs(start: int, stop: int, points: Floats, normals: Floats, links: Ints, out: Floats) -> None:
-    """Write how doubtful each link is, negative if its two normals disagree.
+def _judge_links(
+    start: int, stop: int, points: Floats, normals: Floats, links: Ints, doubts: Floats, disagree: Bools
+) -> None:
+    """Write how doubtful each link is, infinitely if an end has no normal, and whether its two normals disagree.
 
     On a circular arc each normal is the other's mirror image, and on opposite sides of a thin plate too.
     """
@@ -84,4 +81,4 @@ def _link_costs(start: int, stop: int, points: Floats, normals: Floats, links: I
         chord = scaled(chord, 1 / np.sqrt(dot(chord, chord)))
         agreement = dot(a, b) - 2 * dot(a, chord) * dot(b, chord)
         doubt = 1.001 - abs(agreement) + 0.5 * (dot(a, chord) * dot(a, chord) + dot(b, chord) * dot(b, chord))
-        out[i] = doubt if agreement >= 0 else -doubt
+        doubts[i], disagree[i] = doubt if dot(a, a) * dot(b, b) > 0 else np.inf, agreement < 0

@@ -14,7 +14,7 @@ from surffeat._lanes import SET_LANES_FIRST, bits_of, count_set, load8, peek, st
 from surffeat._parallel import in_chunks, per_thread
 from surffeat._types import Bools, Floats, Ints
 from surffeat._vectors import dot, minus, row
-from surffeat.geometry.nearest import nearest, owners, within
+from surffeat.geometry.nearest import nearest, within
 from surffeat.geometry.planes import local_planes
 from surffeat.surface.adjacency import Neighbors
 from surffeat.surface.clean import Clean
@@ -60,9 +60,10 @@ def for_each_patch(clean: Clean, wanted: Bools, reach: Reach, visit: Callable[[P
     bits.view(np.uint8)[: -(-n // 8)] = np.packbits(wanted, bitorder="little")
     firsts, bits = CLUSTER * np.flatnonzero(bits), bits[bits != 0]
     size = n + 1 + _SPARE_ENTRIES
+    reached = per_thread(lambda: np.zeros(n, np.int64))
     scratch = per_thread(
         lambda: _Search(
-            np.zeros(n, np.int64),
+            reached(),
             np.empty(size, np.int64),
             np.empty(size, np.uint8),
             np.empty(size, np.uint32),
@@ -86,9 +87,11 @@ def for_each_patch(clean: Clean, wanted: Bools, reach: Reach, visit: Callable[[P
             neighbors, _ = nearest(clean, centres, crowding * 3 * reach.rings * (reach.rings + 1))
         else:
             neighbors = within(clean, centres, reach.radius)
-        offsets = neighbors.offsets[np.append(np.searchsorted(centres, firsts[start:stop]), len(centres))]
-        masks = (1 << centres % CLUSTER)[owners(neighbors)]
-        visit(Patches(firsts[start:stop], bits[start:stop], offsets, neighbors.indices, masks))
+        offsets, size = np.zeros(stop - start + 1, np.uint32), len(neighbors.indices) + 1
+        keys, masks = np.empty(size, np.int64), np.empty(size, np.int64)
+        _unite(centres, neighbors, reached(), offsets, keys, masks)
+        order = np.argsort(keys[: offsets[-1]])
+        visit(Patches(firsts[start:stop], bits[start:stop], offsets, keys[order].astype(np.uint32), masks[order]))
 
     if clean.mesh is None:
         crowding = local_planes(clean).crowding
@@ -112,6 +115,23 @@ def entries_of(patches: Patches, patch: int, centres: int, out: Ints) -> int:
         out[count] = entry
         count += patches.masks[entry] & centres != 0
     return count
+
+
+@kernel
+def _unite(centres: Ints, neighbors: Neighbors, reached: Ints, offsets: Ints, keys: Ints, masks: Ints) -> None:
+    """Join the neighbours of each cluster's centres. A key is the patch's number, with the member's in the low half."""
+    patch = end = 0
+    for i in range(len(centres)):
+        for j in range(neighbors.offsets[i], neighbors.offsets[i + 1]):
+            member = neighbors.indices[j]
+            keys[np.uint64(end)] = patch << 32 | member
+            end += reached[member] == 0
+            reached[member] |= 1 << centres[i] % CLUSTER
+        if i + 1 == len(centres) or centres[i + 1] // CLUSTER != centres[i] // CLUSTER:
+            for entry in range(offsets[patch], end):
+                masks[entry], reached[np.uint32(keys[entry])] = reached[np.uint32(keys[entry])], 0
+            patch += 1
+            offsets[patch] = end
 
 
 @step

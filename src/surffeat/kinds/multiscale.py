@@ -34,7 +34,7 @@ class Multiscale(BuiltinKind):
 
     def evaluate(self, surface: Surface, vertices: Ints) -> Floats:
         modes = spectrum(surface.clean, _N_EIGEN)
-        curvatures = smooth_curvatures(surface.clean, modes.area, _LENGTHS) / _TYPICAL_CURVATURES
+        curvatures = smooth_curvatures(surface.clean, _N_EIGEN, _LENGTHS) / _TYPICAL_CURVATURES
         logarithms = [
             np.arcsinh(rows_of(curvatures.reshape(len(curvatures), -1), vertices)),
             np.log(heat_kernel_signature(modes, vertices, _TIMES)),

@@ -35,12 +35,12 @@ def used_vertices(faces: Ints, n_vertices: int) -> Bools:
 def arrange(vertices: Floats, rows: Ints) -> Arrangement:
     """Sort, centre and scale these rows, which are in ascending order."""
     chosen = _as_given(vertices if len(rows) == len(vertices) else vertices.take(rows, axis=0), np.float64)
+    order = spatial_order(chosen)
     # Medians, so that a far outlier costs the rest no digits.
-    sample = chosen[:: len(chosen) // 64 + 1]
+    sample = chosen.take(order[:: len(order) // 64 + 1], axis=0)
     origin = np.sort(sample, axis=0)[len(sample) // 2]
     spread = np.sort(np.abs(sample - origin).max(axis=1))[len(sample) // 2]
     rounding = 4 * np.finfo(float).eps * (np.abs(origin).max() + 4 * spread)
-    order = spatial_order(chosen)
     rows = order if len(rows) == len(vertices) else rows[order]
     points, index_of_row = np.empty_like(chosen), np.full(len(vertices), -1, np.int32)
     in_chunks(_gather_points, len(rows), _CHUNK, _as_given(vertices, np.float64), rows, origin, points, index_of_row)

@@ -4,12 +4,13 @@ import numpy as np
 
 from surffeat._jit import kernel, step
 from surffeat._types import Floats, Ints
+from surffeat._vectors import minus, scaled, triple
 
 _LONGEST_UNSORTED_RUN = 64
 
 
 def spatial_order(points: Floats) -> Ints:
-    """The permutation that sorts `points` along the curve."""
+    """The permutation that sorts `points` along the curve, which does not depend on the order that they come in."""
     index_bits = len(points).bit_length()
     keys = np.empty(len(points), np.int64)
     _morton_keys(points, (63 - index_bits) // 3, index_bits, keys)
@@ -37,15 +38,13 @@ def _spread_bits(value: int) -> int:
 @kernel
 def _morton_keys(points: Floats, axis_bits: int, index_bits: int, out: Ints) -> None:
     """Write each point's cell along the curve, with its index in the low bits."""
-    low = high = 0.0
+    low = high = triple(points, 0)
     for i in range(len(points)):
-        for axis in range(3):
-            offset = points[i, axis] - points[0, axis]
-            low = offset if offset < low else low
-            high = offset if offset > high else high
-    cells_per_length = ((1 << axis_bits) - 1) / (high - low + 1e-290)
+        x, y, z = triple(points, i)
+        low = x if x < low[0] else low[0], y if y < low[1] else low[1], z if z < low[2] else low[2]
+        high = x if x > high[0] else high[0], y if y > high[1] else high[1], z if z > high[2] else high[2]
+    cells_per_length = ((1 << axis_bits) - 1) / (max(minus(high, low)) + 1e-290)
     for i in range(len(points)):
-        cell = 0
-        for axis in range(3):
-            cell |= _spread_bits(int((points[i, axis] - points[0, axis] - low) * cells_per_length)) << axis
+        x, y, z = scaled(minus(triple(points, i), low), cells_per_length)
+        cell = _spread_bits(int(x)) | _spread_bits(int(y)) << 1 | _spread_bits(int(z)) << 2
         out[i] = cell << index_bits | i

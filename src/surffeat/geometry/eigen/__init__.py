@@ -62,11 +62,14 @@ def spectrum(clean: Clean, n_eigen: int) -> Spectrum:
     return Spectrum(area, part, areas / area, *lowest_pairs(problem, n_eigen - 1, n_parts), problem.row_of_vertex)
 
 
-def smoothed(clean: Clean, fields: Floats, length: float) -> Floats:
-    """Apply `(1 + length^2 Laplacian / 2)^-2`, at area 1, to at most 16 columns. It is close to heat flow."""
+def smoothed(clean: Clean, fields: Floats, length: float, n_eigen: int) -> Floats:
+    """Apply `(1 + length^2 Laplacian / 2)^-2`, at area 1, to at most 16 columns. It is close to heat flow.
+
+    The ordering of the rows is shared with `spectrum(clean, n_eigen)`.
+    """
     result = np.full(fields.shape, np.nan)
     if _parts(clean)[2] > 0:
-        problem, shift = _posed(clean, not is_small(len(fields), 127)), 2 / length**2
+        problem, shift = _posed(clean, not is_small(len(fields), n_eigen - 1)), 2 / length**2
         has_mass = problem.row_of_vertex >= 0
         rows, panel = problem.row_of_vertex[has_mass], np.zeros((len(problem.root_mass), WIDTH))
         panel[rows, : fields.shape[1]] = fields[has_mass] * problem.root_mass[rows, None]

@@ -16,6 +16,7 @@ from surffeat.surface.adjacency import Neighbors
 from surffeat.surface.clean import Clean
 
 _NEIGHBORS_PER_PLANE_NEIGHBOR = 3
+_SAME_PLACE = 1e-9  # in reaches
 _LONGEST_EDGE = 5  # in the other end's reach: longer edges come from stray points
 
 
@@ -65,6 +66,24 @@ def _clip(cell: Floats, size: int, x: float, y: float, neighbor: int, out: Float
     return count
 
 
+@step
+def _are_twins(flat: Floats, j: int, k: int) -> bool:
+    return bool(abs(flat[k, 0] - flat[j, 0]) + abs(flat[k, 1] - flat[j, 1]) < _SAME_PLACE)
+
+
+@step
+def _share_among_twins(flat: Floats, weights: Floats) -> None:
+    """Mirror images across the plane fall on one place, and only rounding decides which of them got the edge."""
+    for j in range(len(weights)):
+        if weights[j]:
+            summed, count = 0.0, 0
+            for k in range(len(weights)):
+                summed, count = summed + weights[k] * _are_twins(flat, j, k), count + _are_twins(flat, j, k)
+            for k in range(len(weights) if count > 1 else 0):
+                if _are_twins(flat, j, k):
+                    weights[k] = summed / count
+
+
 @kernel
 def _cell_weights(
     points: Floats,
@@ -87,6 +106,7 @@ def _cell_weights(
         for j in range(np.int64(neighbors.offsets[i + 1] - first)):
             offset = minus(row(points, neighbors.indices[first + j]), row(points, centre))
             x, y, chord = dot(offset, u), dot(offset, v), dot(offset, offset)
+            flat[j, 0] = np.nan
             if x * x + y * y > 1e-12 * chord:
                 stretch = (1.0 if is_noisy else np.sqrt(chord / (x * x + y * y))) / reaches[centre]  # to the chord
                 flat[j, 0], flat[j, 1] = x * stretch, y * stretch
@@ -101,3 +121,4 @@ def _cell_weights(
                 for j, sign in ((a, 1), (b, -1)):
                     along = (flat[j, 0] * y - flat[j, 1] * x) / (flat[j, 0] * flat[j, 0] + flat[j, 1] * flat[j, 1])
                     out[first + j] += sign * along
+        _share_among_twins(flat, out[first : neighbors.offsets[i + 1]])

@@ -80,9 +80,14 @@ def _describe_rows(
     scratch: _Scratch,
     out: Floats,
 ) -> int:
-    n_neighbors = 0
+    n_neighbors = count = 0
     for i in range(len(rows)):
         v, descriptor = vertices[rows[i]], out[rows[i]]
+        if i and v == vertices[rows[i - 1]]:  # as for the corners of a triangle soup
+            for column in range(N_BINS):
+                descriptor[column] = out[rows[i - 1], column]
+            n_neighbors += count
+            continue
         if v >= 0:
             centre = row(points, v)
             n_leaves = leaves_near(tree, centre, radius, scratch.found)
