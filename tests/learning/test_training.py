@@ -11,6 +11,7 @@ from surffeat.examples.config import NETWORKS, recipe_for
 from surffeat.examples.descent import Descent, augmented, learning_rate
 from surffeat.examples.evaluation import with_noise
 from surffeat.examples.metrics import metrics_of
+from surffeat.examples.networks.layers import HalfDropout
 from surffeat.shapes import blob
 
 
@@ -179,3 +180,16 @@ def test_the_metrics_are_scikit_learns(seed):
 def test_bad_options_are_refused_with_their_cause(options, cause, workspace):
     with pytest.raises(ValueError, match=cause):
         train(Config(**options), workspace=workspace)
+
+
+def test_a_high_rate_moves_the_weights_further_than_the_diffusion_times(folder):
+    config = replace(folder, epochs=1, batch_size=4, schedule="step")  # one step, at a quarter of the rate
+    start, end = (train(replace(config, learning_rate=rate)).model.network for rate in (1e-12, 0.1))
+    assert (end.first.weight - start.first.weight).abs().max().item() == pytest.approx(0.1 / 4, rel=0.01)
+    assert (end.blocks[0].time - start.blocks[0].time).abs().max().item() == pytest.approx(0.002 / 4, rel=0.01)
+
+
+@pytest.mark.parametrize("dropout", [True, False])
+def test_dropout_is_an_option_that_a_checkpoint_keeps(folder, tmp_path, dropout):
+    train(replace(folder, dropout=dropout), tmp_path / "run")
+    assert any(isinstance(layer, HalfDropout) for layer in load_model(tmp_path / "run").modules()) == dropout

@@ -25,16 +25,17 @@ NOISE_LEVELS = (0.0, 0.001, 0.003, 0.005, 0.007, 0.01, 0.03, 0.05, 0.07, 0.1)
 _POINTS_ON_A_CURVE = 10
 
 # Narrower networks, smaller batches and higher rates, to learn most in a few minutes of one core.
+_NARROW = {"width": 32, "dropout": False}
 _SHORT: dict[tuple[str, str], dict[str, Any]] = {
     ("shrec11", "diffusionnet"): {"epochs": 60, "normalize": "area"},
     ("shrec11", "pointnet2"): {"epochs": 30, "width": 32, "learning_rate": 3e-3},
     ("shrec11", "deltanet"): {"epochs": 20, "learning_rate": 3e-3},
-    ("human", "diffusionnet"): {"epochs": 8, "width": 64, "learning_rate": 3e-3},
+    ("human", "diffusionnet"): {"epochs": 12, "width": 64, "learning_rate": 3e-3, "dropout": False},
     ("human", "pointnet2"): {"epochs": 8, "width": 32, "batch_size": 4, "learning_rate": 5e-3},
     ("human", "deltanet"): {"epochs": 5, "width": 32, "depth": 4, "batch_size": 4, "learning_rate": 1e-2},
-    ("rna", "diffusionnet"): {"epochs": 10, "width": 32, "learning_rate": 1e-2},
-    ("rna", "pointnet2"): {"epochs": 15, "width": 32, "batch_size": 2, "learning_rate": 5e-3},
-    ("rna", "deltanet"): {"epochs": 8, "width": 32, "depth": 4, "batch_size": 2, "learning_rate": 1e-2},
+    ("rna", "diffusionnet"): _NARROW | {"epochs": 20, "n_eigen": 64, "learning_rate": 1e-2},
+    ("rna", "pointnet2"): _NARROW | {"epochs": 40, "batch_size": 2, "learning_rate": 5e-3},
+    ("rna", "deltanet"): _NARROW | {"epochs": 24, "depth": 4, "batch_size": 2, "learning_rate": 1e-2},
 }
 
 
