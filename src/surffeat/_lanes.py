@@ -70,6 +70,8 @@ def _as_lanes(context: Any, builder: Any, value: Any, kind: Any, lanes: Lanes) -
 
 def _pointer(context: Any, builder: Any, signature: Any, array: Any, index: Any, lanes: Lanes) -> Any:
     array_type, index_type = signature.args[:2]
+    if array_type.layout != "C":
+        raise TypeError(f"lanes need a C-contiguous array, not {array_type}")
     is_tuple = isinstance(index_type, types.BaseTuple)
     given = zip(cgutils.unpack_tuple(builder, index), index_type, strict=True) if is_tuple else [(index, index_type)]
     indices = [context.cast(builder, value, kind, types.intp) for value, kind in given]

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from surffeat._jit import step
+from surffeat._lanes import peek
 from surffeat._types import Ints
 
 _PLUS, _MINUS, _POINT, _ZERO, _NINE, _HASH, _E = b"+-.09#e"
@@ -55,24 +56,26 @@ def _times_power_of_ten(digits: np.uint64, power: int) -> float:
 
 
 @step
+def _append_digits(text: Ints, at: int, digits: np.uint64) -> tuple[np.uint64, int, int]:
+    """Return the longer number, where the digits that it had room for end, and where all end."""
+    while _ZERO <= peek(text, at) <= _NINE and digits < _FULL:
+        digits, at = digits * _10 + np.uint64(peek(text, at) - _ZERO), at + 1
+    kept_to = at
+    while _ZERO <= peek(text, at) <= _NINE:
+        at += 1
+    return digits, kept_to, at
+
+
+@step
 def read_number(text: Ints, start: int) -> tuple[float, int]:
     """Return the number at `start` and where it ends, which is `start` if there is none."""
     sign = -1.0 if text[start] == _MINUS else 1.0
     at = first = start + (text[start] == _MINUS or text[start] == _PLUS)
-    digits, power, past_point = _0, 0, 0
-    while True:
-        byte = text[at]
-        if _ZERO <= byte <= _NINE:
-            if digits < _FULL:
-                digits = digits * _10 + np.uint64(byte - _ZERO)
-                power -= past_point
-            else:
-                power += 1 - past_point
-        elif byte == _POINT and not past_point and text[at + 1] != _HASH:  # 1.#INF is not 1 and a comment
-            past_point = 1
-        else:
-            break
-        at += 1
+    digits, kept_to, at = _append_digits(text, at, _0)
+    power, past_point = at - kept_to, text[at] == _POINT and text[at + 1] != _HASH  # 1.#INF is not 1 and a comment
+    if past_point:
+        digits, kept_to, end = _append_digits(text, at + 1, digits)
+        power, at = power - (kept_to - at - 1), end
     if at == first + past_point:
         word = 0
         while at < first + 3 and text[at] > _NINE:
@@ -81,7 +84,7 @@ def read_number(text: Ints, start: int) -> tuple[float, int]:
         if past_point or (word != _NAN and word != _INF):
             return 0.0, start
         return math.nan if word == _NAN else sign * math.inf, at
-    if byte | _LOWER_CASE == _E:
+    if text[at] | _LOWER_CASE == _E:
         direction = -1 if text[at + 1] == _MINUS else 1
         at = first = at + 1 + (text[at + 1] == _MINUS or text[at + 1] == _PLUS)
         written = 0

@@ -8,6 +8,7 @@ from itertools import accumulate
 import numpy as np
 
 from surffeat._jit import kernel
+from surffeat._lanes import peek
 from surffeat._parallel import in_chunks
 from surffeat._types import Bools, Floats, Ints
 from surffeat.errors import SurfaceError
@@ -166,6 +167,6 @@ def _scan(text: Ints, values: Floats, lines: Ints) -> tuple[int, int]:
             lines[0, n_lines], lines[1, n_lines], lines[2, n_lines] = word, count, place
             n_lines += 1
             n_values += count if count > 0 else 0
-        while not _ENDS_LINE[text[at]]:
+        while not _ENDS_LINE[peek(text, at)]:
             at += 1
     return n_values, n_lines

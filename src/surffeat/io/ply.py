@@ -55,23 +55,47 @@ def _text_tables(lines: Lines, elements: list[Element]) -> Iterator[tuple[str, _
     lines.require_numbers(sum(element.n_records for element in elements))
     first = 0
     for element in elements:
-        rows = np.arange(first, first + element.n_records)
-        first += element.n_records
-        mismatch = f"this {element.name} does not have the values that the header declares"
-        at = lines.starts[rows]
-        ends = at + lines.counts[rows]
-        columns: _Columns = {}
-        for name, _, count_type in element.properties:
-            lines.refuse(at >= ends, rows, mismatch)
-            columns[name] = values = lines.values[at]
-            at += 1
-            if count_type is not None:
-                lines.refuse((values < 0) | (values > ends - at) | (values != np.floor(values)), rows, mismatch)
-                counts = values.astype(np.int64)
-                columns[name] = Cells(counts, runs(lines.values, at, counts))
-                at += counts
-        lines.refuse(at != ends, rows, mismatch)
-        yield element.name, columns
+        rows = slice(first, first := first + element.n_records)
+        yield element.name, _even_lines(lines, rows, element) or _uneven_lines(lines, rows, element)
+
+
+def _even_lines(lines: Lines, rows: slice, element: Element) -> _Columns | None:
+    """Read the lines as a table, if every one has lists as long as the first's."""
+    start, width, at = int(lines.starts[rows.start]), int(lines.counts[rows.start]), 0
+    if np.count_nonzero(lines.counts[rows] != width) or width < len(element.properties):
+        return None
+    table = lines.values[start : start + element.n_records * width].reshape(-1, width)
+    columns: _Columns = {}
+    for name, _, count_type in element.properties:
+        if at == width:
+            return None
+        columns[name] = values = table[:, at]
+        at += 1
+        if count_type is not None:
+            if not 0 <= values[0] <= width - at or np.count_nonzero(values != (length := int(values[0]))):
+                return None
+            columns[name] = Cells(np.full(len(table), length), table[:, at : at + length].ravel())
+            at += length
+    return columns if at == width else None
+
+
+def _uneven_lines(lines: Lines, span: slice, element: Element) -> _Columns:
+    mismatch = f"this {element.name} does not have the values that the header declares"
+    rows = np.arange(span.start, span.stop)
+    at = lines.starts[rows]
+    ends = at + lines.counts[rows]
+    columns: _Columns = {}
+    for name, _, count_type in element.properties:
+        lines.refuse(at >= ends, rows, mismatch)
+        columns[name] = values = lines.values[at]
+        at += 1
+        if count_type is not None:
+            lines.refuse((values < 0) | (values > ends - at) | (values != np.floor(values)), rows, mismatch)
+            counts = values.astype(np.int64)
+            columns[name] = Cells(counts, runs(lines.values, at, counts))
+            at += counts
+    lines.refuse(at != ends, rows, mismatch)
+    return columns
 
 
 def _binary_tables(data: bytes, at: int, elements: list[Element]) -> Iterator[tuple[str, _Columns]]:

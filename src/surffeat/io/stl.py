@@ -57,10 +57,9 @@ def _corners(path: Path) -> Floats:
 def _text_corners(lines: Lines) -> Floats:
     if lines.keywords[-1] != keyword("endsolid"):
         raise lines.error(len(lines) - 1, 'the file is truncated: it does not end with "endsolid"')
-    facet_rows, vertex_rows = (np.flatnonzero(lines.keywords == keyword(word)) for word in ("facet", "vertex"))
-    firsts = np.searchsorted(vertex_rows, facet_rows)
-    sizes = np.diff(firsts, append=len(vertex_rows))
-    if (sizes != 3).any():
+    facet_rows, vertex_rows = ((lines.keywords == keyword(word)).nonzero()[0] for word in ("facet", "vertex"))
+    firsts = vertex_rows.searchsorted(np.concatenate([facet_rows, [len(lines)]]))
+    if np.count_nonzero((sizes := firsts[1:] - firsts[:-1]) != 3):
         facet = (sizes != 3).argmax()
         raise lines.error(facet_rows[facet], f"a facet needs three lines that start with vertex, not {sizes[facet]}")
     if len(vertex_rows) != 3 * len(facet_rows):
