@@ -32,7 +32,7 @@ def noise_curves(rows: Sequence[dict[str, Any]]) -> Any:
     axes.set_xscale("symlog", linthresh=0.001, linscale=0.4)
     axes.set_xticks([0, 0.001, 0.003, 0.01, 0.03, 0.1], ["0", "0.1", "0.3", "1", "3", "10"])
     axes.set(xlabel="noise, % of the bounding box's diagonal", ylabel="test accuracy, %", xlim=(-0.0001, 0.12))
-    axes.legend(frameon=False)
+    axes.legend(loc="lower left", frameon=False)
     return figure
 
 
