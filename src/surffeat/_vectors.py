@@ -54,6 +54,13 @@ def cross(a: Vector, b: Vector) -> Vector:
 
 
 @step
+def face_normal(points: Floats, corners: Vector) -> Vector:
+    """The normal of the triangle with these three vertex numbers, as long as twice its area."""
+    a = triple(points, corners[0])
+    return cross(minus(triple(points, corners[1]), a), minus(triple(points, corners[2]), a))
+
+
+@step
 def tangents(normal: Vector) -> tuple[Vector, Vector]:
     """Two unit vectors that make a right-handed frame with a unit normal (Duff et al. 2017)."""
     x, y, z = normal

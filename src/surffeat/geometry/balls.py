@@ -24,8 +24,8 @@ class BoxTree(NamedTuple):
 
 def in_eights(rows: Floats, fill: float, dtype: type = np.float64) -> Floats:
     """Rearrange (n, c) values as (n / 8, c, 8), padded with `fill`."""
-    groups = aligned_empty((-(-len(rows) // 8), rows.shape[1], 8), dtype)
     n_whole, n_left = divmod(len(rows), 8)
+    groups = aligned_empty((n_whole + (n_left > 0), rows.shape[1], 8), dtype)
 
     def transpose(start: int, stop: int) -> None:
         groups[start:stop] = rows[8 * start : 8 * stop].reshape(stop - start, 8, -1).transpose(0, 2, 1)

@@ -4,7 +4,7 @@ import numpy as np
 
 from surffeat._jit import kernel
 from surffeat._types import Floats, Ints
-from surffeat._vectors import cross, dot, minus, plus, row, scaled, set_row, triple
+from surffeat._vectors import cross, dot, face_normal, minus, plus, row, scaled, set_row, triple
 from surffeat.surface.adjacency import next_side, previous_side
 from surffeat.surface.clean import Clean, remembered
 
@@ -29,9 +29,7 @@ def angle_sums(clean: Clean) -> Floats:
 @kernel
 def _sum_face_normals(points: Floats, faces: Ints, normals: Floats, areas: Floats) -> None:
     for f in range(len(faces)):
-        corners = triple(faces, f)
-        a = triple(points, corners[0])
-        normal = cross(minus(triple(points, corners[1]), a), minus(triple(points, corners[2]), a))
+        normal = face_normal(points, triple(faces, f))
         third = np.sqrt(dot(normal, normal)) * (1 / 6)
         for corner in range(3):
             v = faces[f, corner]

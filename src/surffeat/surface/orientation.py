@@ -7,7 +7,7 @@ import numpy as np
 from surffeat._jit import kernel, step
 from surffeat._lanes import peek, prefetch
 from surffeat._types import Bools, Floats, Ints
-from surffeat._vectors import cross, dot, minus, triple
+from surffeat._vectors import dot, face_normal, minus, triple
 from surffeat.surface.adjacency import Mesh, next_side
 from surffeat.surface.nesting import outermost_parts
 
@@ -110,9 +110,8 @@ def _measure_parts(
         apex, flags = triple(points, faces[seeds[label], 0]), met[label]
         while f < len(faces) and part[f] == label:
             sign, corners = 1 - 2 * flip[f], triple(faces, f)
-            a = triple(points, corners[0])
-            normal = cross(minus(triple(points, corners[1]), a), minus(triple(points, corners[2]), a))
-            volume += sign * dot(normal, minus(a, apex))
+            normal = face_normal(points, corners)
+            volume += sign * dot(normal, minus(triple(points, corners[0]), apex))
             if flags & _FLIP:
                 area += sign * np.sqrt(dot(normal, normal))
             if flags & _BRANCH:  # on a closed part, each edge is walked once each way
