@@ -7,7 +7,6 @@ from surffeat.errors import InvalidRowsWarning, SurfaceError
 from surffeat.features import Features, load_features
 from surffeat.io import load
 from surffeat.kinds.angle_defect import AngleDefect
-from surffeat.kinds.base import Kind
 from surffeat.kinds.coordinates import XYZ, Normals
 from surffeat.kinds.curvature import (
     Curvature,
@@ -19,6 +18,7 @@ from surffeat.kinds.curvature import (
 )
 from surffeat.kinds.fpfh import FPFH
 from surffeat.kinds.multiscale import Multiscale
+from surffeat.kinds.protocol import Kind
 from surffeat.kinds.shot import SHOT, SHOT16, SHOT64
 from surffeat.kinds.spectral import HKS, SIHKS, WKS
 from surffeat.operators import eigenbasis, gradient, laplacian

@@ -2,15 +2,15 @@
 
 import inspect
 import warnings
-from typing import Any, Literal
+from typing import Any, Literal, TypeGuard
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from surffeat._files import PathLike
-from surffeat._jit import kernel
+from surffeat._kernels.jit import kernel
+from surffeat._kernels.threads import in_chunks, limited_to
 from surffeat._memory import expect_temporaries, require_memory
-from surffeat._parallel import in_chunks, limited_to
 from surffeat._types import Bools, Floats, Ints
 from surffeat.cache import Cache, Entry, digest, kind_identity, surface_identity
 from surffeat.errors import InvalidRowsWarning
@@ -18,8 +18,9 @@ from surffeat.features import Features
 from surffeat.geometry.extent import normalized
 from surffeat.io import as_surface
 from surffeat.kinds import Kinds, resolve_kinds
-from surffeat.kinds.base import BuiltinKind, Kind, sharing_results
-from surffeat.surface import Surface
+from surffeat.kinds.builtin import BuiltinKind
+from surffeat.kinds.protocol import Kind
+from surffeat.surface import Query, Surface
 from surffeat.surface.validation import checked_rows
 
 
@@ -83,7 +84,8 @@ class Recipe:
             entries = self._entries(surface, rows)
         arrays = {name: entries[name].values for name in self.kinds}
         columns = {name: _column_names(name, kind, arrays[name].shape[1]) for name, kind in self.kinds.items()}
-        features = Features(arrays, columns, np.logical_and.reduce([entry.valid for entry in entries.values()]), rows)
+        valid = np.logical_and.reduce([entry.valid for entry in entries.values()])
+        features = Features(arrays, columns, valid, rows, {name: entries[name].radii for name in self.kinds})
         return features, "" if features.valid.all() else _describe_invalid_rows(surface, self.kinds, entries)
 
     def _entries(self, surface: Surface, rows: Ints | None) -> dict[str, Entry]:
@@ -100,10 +102,12 @@ class Recipe:
 
     def _compute(self, surface: Surface, kinds: dict[str, Kind], rows: Ints | None) -> dict[str, Entry]:
         _prepare_memory(surface, kinds, rows, self.dtype)
-        surface = normalized(surface, self.normalize)
-        arrays = _compute_arrays(surface, kinds, rows, self.dtype)
-        used = surface.used if rows is None else surface.used[rows]
-        return {name: Entry(values, _zero_invalid_rows(values), used) for name, values in arrays.items()}
+        query = Query(normalized(surface, self.normalize), rows)
+        arrays, used = _compute_arrays(query, kinds, rows, self.dtype), query.vertices >= 0
+        return {
+            name: Entry(values, _zero_invalid_rows(values), used, _support_radii(kinds[name], query))
+            for name, values in arrays.items()
+        }
 
 
 def _prepare_memory(surface: Surface, kinds: dict[str, Kind], rows: Ints | None, dtype: np.dtype) -> None:
@@ -120,19 +124,23 @@ def _prepare_memory(surface: Surface, kinds: dict[str, Kind], rows: Ints | None,
     expect_temporaries(needed)
 
 
-def _compute_arrays(surface: Surface, kinds: dict[str, Kind], rows: Ints | None, dtype: np.dtype) -> dict[str, Floats]:
+def _compute_arrays(query: Query, kinds: dict[str, Kind], rows: Ints | None, dtype: np.dtype) -> dict[str, Floats]:
     arrays: dict[str, Floats] = {}
-    with sharing_results():
-        for name, kind in kinds.items():
-            if isinstance(kind, BuiltinKind):
-                values = kind.compute(surface, rows)
-            else:
-                with sharing_results():  # it may call built-in kinds on another surface
-                    values = _compute_users_kind(name, kind, surface, rows)
-            is_anothers = not isinstance(kind, BuiltinKind) or any(values is other for other in arrays.values())
-            with np.errstate(over="ignore"):
-                arrays[name] = values.astype(dtype, order="C", copy=is_anothers)
+    for name, kind in kinds.items():
+        values = kind.answer(query) if _is_builtin(kind) else _compute_users_kind(name, kind, query.surface, rows)
+        is_anothers = not _is_builtin(kind) or any(values is other for other in arrays.values())
+        with np.errstate(over="ignore"):
+            arrays[name] = values.astype(dtype, order="C", copy=is_anothers)
     return arrays
+
+
+def _is_builtin(kind: Kind) -> TypeGuard[BuiltinKind]:
+    """A subclass with a `compute` of its own is a user's kind."""
+    return isinstance(kind, BuiltinKind) and type(kind).compute is BuiltinKind.compute
+
+
+def _support_radii(kind: Kind, query: Query) -> Floats:
+    return query.to_user(np.array(kind.support_radii(query) if _is_builtin(kind) else (), float))
 
 
 def _compute_users_kind(name: str, kind: Any, surface: Surface, rows: Ints | None) -> Floats:

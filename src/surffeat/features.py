@@ -26,15 +26,24 @@ class Features(Mapping[str, Floats]):
     Attributes:
         valid: (n,) False where some kind could not be computed. That kind's row holds zeros.
         at: (n,) each row's vertex, if only some were asked for; else None.
+        lengths: for each kind whose support is a length, its radius in the surface's units: the median where it
+            varies, and a tuple where several were asked for.
     """
 
     def __init__(
-        self, arrays: Mapping[str, Floats], columns: Mapping[str, Sequence[str]], valid: Bools, at: Ints | None = None
+        self,
+        arrays: Mapping[str, Floats],
+        columns: Mapping[str, Sequence[str]],
+        valid: Bools,
+        at: Ints | None = None,
+        lengths: Mapping[str, Any] | None = None,
     ) -> None:
         self._arrays = dict(arrays)
         self._columns = {name: list(columns[name]) for name in arrays}
         self.valid = valid
         self.at = at
+        radii = {name: np.asarray(given, float).ravel().tolist() for name, given in (lengths or {}).items()}
+        self.lengths: dict[str, Any] = {name: r[0] if len(r) == 1 else tuple(r) for name, r in radii.items() if r}
 
     @property
     def columns(self) -> list[str]:
@@ -96,7 +105,7 @@ class Features(Mapping[str, Floats]):
         extras = {"valid": self.valid} if self.at is None else {"valid": self.valid, _AT: self.at}
         kinds = [{"name": name, "array": member, "columns": self._columns[name]} for name, member in members.items()]
         metadata = {"format": _FORMAT, "version": _VERSION, "kinds": kinds, "has_at": self.at is not None}
-        write_npz(file, {**arrays, **extras}, metadata)
+        write_npz(file, {**arrays, **extras}, metadata | {"lengths": self.lengths})
 
     def __getitem__(self, name: str) -> Floats:
         if name not in self._arrays:
@@ -137,6 +146,7 @@ def load_features(path: PathLike) -> Features:
         for name, array in arrays.items():
             if array.shape != (len(members["valid"]), len(columns[name])):
                 raise SurfaceError(f"{path} is damaged: the shape of {name!r} does not fit its columns and `valid`")
-        return Features(arrays, columns, members["valid"], members[_AT] if metadata["has_at"] else None)
+        at = members[_AT] if metadata["has_at"] else None
+        return Features(arrays, columns, members["valid"], at, metadata.get("lengths"))
     except (KeyError, TypeError) as error:
         raise SurfaceError(f"{path} is damaged: an entry is missing or malformed ({error})") from error

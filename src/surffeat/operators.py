@@ -9,23 +9,23 @@ from typing import Any
 import numpy as np
 
 from surffeat._memory import require_memory
-from surffeat._types import Floats, Ints
+from surffeat._options import positive_integer
+from surffeat._types import Floats
 from surffeat.geometry import gradient as clean_gradient
 from surffeat.geometry import laplacian as clean_laplacian
 from surffeat.geometry.eigen import spectrum, spectrum_memory
-from surffeat.geometry.nearest import owners
 from surffeat.geometry.parts import is_speck
 from surffeat.io import as_surface
-from surffeat.kinds.base import positive_integer
-from surffeat.surface import Surface
+from surffeat.neighborhoods.nearest import owners
+from surffeat.surface import Query
 
 
 def laplacian(mesh: Any) -> tuple[Any, Floats]:
     """Return the positive semi-definite (n, n) CSR array L, and the (n,) diagonal of the mass matrix M."""
-    surface = as_surface(mesh)
-    edges, weights, clean_mass = clean_laplacian.laplacian(surface.clean)
-    first_row, mass = _first_rows(surface), np.zeros(surface.n_vertices)
-    mass[first_row] = clean_mass * surface.placement.unit**2
+    query = Query(as_surface(mesh))
+    edges, weights, clean_mass = clean_laplacian.laplacian(query.clean)
+    first_row, mass = query.first_rows(), np.zeros(len(query.vertices))
+    mass[first_row] = query.to_user(clean_mass, 2)
     return clean_laplacian.Laplacian(first_row[edges], weights, mass).matrix(), mass
 
 
@@ -37,11 +37,12 @@ def eigenbasis(mesh: Any, n_eigen: int = 128) -> tuple[Floats, Floats]:
     """
     surface, n_eigen = as_surface(mesh), positive_integer(n_eigen, "n_eigen")
     require_memory(spectrum_memory(surface.n_vertices, n_eigen), "The eigenbasis", "Ask for fewer eigenpairs.")
-    modes = spectrum(surface.clean, n_eigen)
+    query = Query(surface)
+    modes = spectrum(query.clean, n_eigen)
     n_parts = min(int(np.sum(~is_speck(modes.part_areas) & (modes.part_areas > 0))), (n_eigen + 1) // 2)
     parts = np.argsort(-modes.part_areas, stable=True)[:n_parts]
     count = modes.count_within(n_eigen - n_parts)
-    area, vertices = modes.area * surface.placement.unit**2, surface.clean.index_of_row
+    area, vertices = query.to_user(modes.area, 2), query.vertices
     vectors = np.empty((len(vertices), n_parts + count), np.float32)
     vectors[:, :n_parts] = (modes.part[vertices, None] == parts) / np.sqrt(modes.part_areas[parts])
     vectors[:, n_parts:] = modes.functions(vertices)[:, :count]
@@ -58,21 +59,14 @@ def gradient(mesh: Any) -> tuple[Any, Any, Floats]:
     """
     from scipy.sparse import csr_array
 
-    surface = as_surface(mesh)
-    neighbors, weights, frames = clean_gradient.gradient(surface.clean)
-    first_row, vertices, k = _first_rows(surface), surface.clean.index_of_row, len(frames)
+    query = Query(as_surface(mesh))
+    neighbors, weights, frames = clean_gradient.gradient(query.clean)
+    first_row, vertices, k = query.first_rows(), query.vertices, len(frames)
     owner = owners(neighbors)
     places = np.append(owner, np.arange(k)), np.append(first_row[neighbors.indices], first_row)
     # The extra row, which is empty, is the one that -1 picks.
     along_x, along_y = (
         csr_array((np.append(column, -np.bincount(owner, column, k)), places), (k + 1, len(vertices)))[vertices]
-        for column in weights.T / surface.placement.unit
+        for column in query.to_user(weights.T, -1)
     )
-    return along_x, along_y, frames[vertices] * surface.used[:, None, None]
-
-
-def _first_rows(surface: Surface) -> Ints:
-    """For each clean vertex, the first of the caller's vertices that it stands for."""
-    first = np.full(len(surface.clean.points) + 1, surface.n_vertices)
-    np.minimum.at(first, surface.clean.index_of_row, np.arange(surface.n_vertices))
-    return first[:-1]
+    return along_x, along_y, frames[vertices] * query.surface.used[:, None, None]

@@ -5,7 +5,8 @@ import pytest
 from known import MAIN_KINDS, feature, rough_blob
 
 import surffeat as sf
-from surffeat import _memory, _parallel
+from surffeat import _memory
+from surffeat._kernels import threads
 from surffeat.kinds import BUILTIN_KINDS
 from surffeat.shapes import icosphere
 
@@ -88,5 +89,5 @@ def test_a_job_that_cannot_fit_says_so(monkeypatch):
 
 def test_a_containers_cpu_quota_limits_the_default_workers(tmp_path, monkeypatch):
     (tmp_path / "cpu.max").write_text("50000 100000\n")
-    monkeypatch.setattr(_parallel, "_CONTAINER_QUOTA", tmp_path / "cpu.max")
-    assert _parallel.usable_cores() == 1
+    monkeypatch.setattr(threads, "_CONTAINER_QUOTA", tmp_path / "cpu.max")
+    assert threads.usable_cores() == 1

@@ -72,10 +72,13 @@ def test_a_change_to_a_helper_in_another_file_recompiles_the_kernel(tmp_path):
     package = tmp_path / "demo"
     package.mkdir()
     (package / "outer.py").write_text(
-        "from surffeat._jit import kernel\nfrom demo.inner import value\n@kernel\ndef answer():\n    return value()\n"
+        "from surffeat._kernels.jit import kernel\n"
+        "from demo.inner import value\n@kernel\ndef answer():\n    return value()\n"
     )
     for value in ("1", "22"):
-        (package / "inner.py").write_text(f"from surffeat._jit import step\n@step\ndef value():\n    return {value}\n")
+        (package / "inner.py").write_text(
+            f"from surffeat._kernels.jit import step\n@step\ndef value():\n    return {value}\n"
+        )
         assert run("from demo.outer import answer; print(answer())", tmp_path).strip() == value
 
 

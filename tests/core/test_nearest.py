@@ -3,7 +3,8 @@ import pytest
 from scipy.spatial import KDTree
 
 import surffeat as sf
-from surffeat.geometry.nearest import nearest, within
+from surffeat.neighborhoods.nearest import nearest, within
+from surffeat.surface import Query
 
 
 def cloud(name):
@@ -20,7 +21,7 @@ def cloud(name):
 @pytest.mark.parametrize("count", [1, 12, 90])
 @pytest.mark.parametrize("name", ["uneven", "outliers", "lattice", "line"])
 def test_neighbours_equal_those_of_scipys_tree(name, count):
-    clean = sf.Surface(cloud(name)).clean
+    clean = Query(sf.Surface(cloud(name))).clean
     tree, centres = KDTree(clean.points), np.arange(0, len(clean.points), 3)
     reaches = tree.query(clean.points[centres], count + 1)[0][:, -1]
     radius = 1.01 * np.median(reaches)
@@ -35,7 +36,7 @@ def test_neighbours_equal_those_of_scipys_tree(name, count):
 
 
 def test_a_crowd_of_ties_pushes_out_no_nearer_point():
-    clean = sf.Surface(np.vstack([[0, 0, 0], [0.5, 0.5, 0.5], sf.shapes.icosphere(2)[0]])).clean
+    clean = Query(sf.Surface(np.vstack([[0, 0, 0], [0.5, 0.5, 0.5], sf.shapes.icosphere(2)[0]]))).clean
     neighbors, _ = nearest(clean, clean.index_of_row[:1], 6)
     assert len(neighbors.indices) == 106
     assert clean.index_of_row[1] in neighbors.indices

@@ -3,7 +3,7 @@ import pytest
 from click.testing import CliRunner
 
 from surffeat.examples.cli import main
-from surffeat.examples.config import recipe_for
+from surffeat.examples.config import hyperparameters_for
 from surffeat.examples.paper import accuracy_table, cells, config_of, read_rows
 from surffeat.shapes import blob
 
@@ -12,7 +12,7 @@ def test_the_presets_cover_72_cells_and_the_papers_schedules():
     assert len({cell[:3] for cell in cells("short")}) == 72
     assert len(set(cells("paper"))) == 72 * 5
     for cell in cells("paper"):
-        epochs = recipe_for(config_of(cell, "paper", "data"), cell.task != "shrec11").epochs
+        epochs = hyperparameters_for(config_of(cell, "paper", "data"), cell.task != "shrec11").epochs
         assert epochs == (200 if cell.task == "rna" else 100)
 
 

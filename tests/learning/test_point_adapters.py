@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 
 import surffeat as sf
 from surffeat import adapters
-from surffeat.geometry.sampling import farthest_points
+from surffeat.neighborhoods.sampling import farthest_points
 from surffeat.shapes import blob, icosphere
 
 

@@ -7,7 +7,7 @@ import torch
 from surffeat import Surface
 from surffeat.adapters import IGNORED
 from surffeat.examples import Config, compare, evaluate, load_model, load_split, train
-from surffeat.examples.config import NETWORKS, recipe_for
+from surffeat.examples.config import NETWORKS, hyperparameters_for
 from surffeat.examples.descent import Descent, augmented, learning_rate
 from surffeat.examples.evaluation import with_noise
 from surffeat.examples.metrics import metrics_of
@@ -142,7 +142,7 @@ def test_noise_lowers_the_score_repeatably(workspace):
 
 
 def test_the_step_schedule_stretches_with_the_run():
-    recipe = recipe_for(Config("rna"), segment=True)  # 1e-3, halved every 50 of 200 epochs
+    recipe = hyperparameters_for(Config("rna"), segment=True)  # 1e-3, halved every 50 of 200 epochs
     assert [learning_rate(recipe, "step", epoch / 200) for epoch in (0, 49, 51, 199)] == [1e-3, 1e-3, 5e-4, 1.25e-4]
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from typing import Any, Literal, TypeAlias
 
+from surffeat._options import positive_number
 from surffeat.geometry.extent import centroid, normalized, radius
 from surffeat.io import as_surface
-from surffeat.kinds.base import positive_number
 from surffeat.surface import Surface
 
 Normalize: TypeAlias = Literal["radius", "area"] | float | None

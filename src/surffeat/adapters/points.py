@@ -8,16 +8,16 @@ import torch
 from torch import Tensor
 
 from surffeat._files import PathLike
+from surffeat._options import positive_integer
 from surffeat._types import Ints
 from surffeat.adapters.labels import checked_labels
 from surffeat.adapters.placing import Normalize, placed
 from surffeat.compute import Recipe
 from surffeat.errors import SurfaceError
 from surffeat.geometry.normals import vertex_normals
-from surffeat.geometry.sampling import farthest_points
 from surffeat.kinds import Kinds, resolve_kinds
-from surffeat.kinds.base import positive_integer
-from surffeat.surface import Surface
+from surffeat.neighborhoods.sampling import farthest_points
+from surffeat.surface import Query, Surface
 
 
 @dataclass
@@ -56,7 +56,7 @@ def pointnet2_inputs(
         normalize: centre the shape, and scale its "radius", its "area" or this length to 1. None leaves it.
     """
     surface = placed(mesh, normalize)
-    return _sample(surface, _distinct_vertices(surface), kinds, n_points, labels, cache)
+    return _sample(surface, np.sort(Query(surface).first_rows()), kinds, n_points, labels, cache)
 
 
 def deltanet_inputs(
@@ -69,19 +69,10 @@ def deltanet_inputs(
     cache: PathLike | None = None,
 ) -> PointInputs:
     """As `pointnet2_inputs`, with the samples' unit normals in `norm`."""
-    surface = placed(mesh, normalize)
-    candidates, normals = _distinct_vertices(surface), vertex_normals(surface.clean)
-    has_normal = np.isfinite(normals[surface.clean.index_of_row[candidates], 0])
-    inputs = _sample(surface, candidates[has_normal], kinds, n_points, labels, cache)
-    return replace(inputs, norm=torch.from_numpy(normals[surface.clean.index_of_row[inputs.index.numpy()]]).float())
-
-
-def _distinct_vertices(surface: Surface) -> Ints:
-    """The used vertices; of welded copies, the first."""
-    rows = np.flatnonzero(surface.used)
-    if len(rows) == len(surface.clean.points):
-        return rows
-    return np.sort(rows[np.unique(surface.clean.index_of_row[rows], return_index=True)[1]])
+    query = Query(placed(mesh, normalize))
+    candidates, normals = np.sort(query.first_rows()), query.pick(vertex_normals(query.clean))
+    inputs = _sample(query.surface, candidates[np.isfinite(normals[candidates, 0])], kinds, n_points, labels, cache)
+    return replace(inputs, norm=torch.from_numpy(normals[inputs.index.numpy()]).float())
 
 
 def _sample(

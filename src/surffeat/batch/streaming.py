@@ -9,10 +9,10 @@ from contextlib import closing
 from itertools import chain, islice
 from typing import Any, TypeVar
 
-from surffeat._parallel import usable_cores
+from surffeat._kernels.threads import usable_cores
+from surffeat._options import positive_integer
 from surffeat.batch.calls import Call, Outcome, attempt
 from surffeat.batch.workers import Workers
-from surffeat.kinds.base import positive_integer
 
 Item = TypeVar("Item")
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from surffeat.kinds.base import Kind
+from surffeat.kinds.protocol import Kind
 from surffeat.surface import Surface
 
 _CHANGES_NO_RESULT = {"adapters", "batch", "cli", "examples", "plotting"}

@@ -4,6 +4,8 @@ import warnings
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from surffeat._files import PathLike, read_npz, replacing, write_npz
 from surffeat._types import Bools, Floats
 from surffeat.errors import SurfaceError
@@ -17,6 +19,7 @@ class Entry(NamedTuple):
     values: Floats
     valid: Bools
     used: Bools
+    radii: Floats = np.empty(0)  # of the supports, for `Features.lengths`
 
 
 class Cache:
@@ -33,7 +36,7 @@ class Cache:
             arrays, metadata = read_npz(self._path(key))
         except (OSError, SurfaceError):
             return None
-        is_whole = metadata == {**_FORMAT, "key": key} and tuple(arrays) == Entry._fields
+        is_whole = metadata == {**_FORMAT, "key": key} and tuple(arrays) in (Entry._fields, Entry._fields[:3])
         return Entry(**arrays) if is_whole else None
 
     def write(self, key: str, entry: Entry) -> None:

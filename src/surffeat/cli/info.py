@@ -41,12 +41,14 @@ def show(title: str, facts: list[tuple[str, str]]) -> None:
 
 
 def describe_features(features: Features) -> list[tuple[str, str]]:
-    """Each kind's shape and the range of its valid rows, and how many rows are valid."""
+    """Each kind's shape, the range of its valid rows and its support, and how many rows are valid."""
     facts = []
     for name, array in features.items():
         values = array[features.valid]
         extent = f", from {values.min():.3g} to {values.max():.3g}" if values.size else ""
-        facts.append((name, f"{array.shape[0]} x {array.shape[1]} {array.dtype}{extent}"))
+        radii = ", ".join(f"{radius:.4g}" for radius in np.atleast_1d(features.lengths.get(name, [])))
+        support = f"; support radius {radii}" if radii else ""
+        facts.append((name, f"{array.shape[0]} x {array.shape[1]} {array.dtype}{extent}{support}"))
     return [*facts, ("valid", f"{np.count_nonzero(features.valid)} of {len(features.valid)} rows")]
 
 

@@ -5,7 +5,7 @@ from dataclasses import fields
 from typing import Any
 
 from surffeat.kinds import resolve_kinds
-from surffeat.kinds.base import Kind
+from surffeat.kinds.protocol import Kind
 
 KINDS_HELP = "Kinds, separated by commas, each as [NAME=]KIND[:OPTION=VALUE]..., such as curvature:rings=3,hks."
 

@@ -8,7 +8,7 @@ import click
 
 from surffeat.cli.kinds import KINDS_HELP, parse_kinds
 from surffeat.kinds import BUILTIN_KINDS
-from surffeat.kinds.base import Kind
+from surffeat.kinds.protocol import Kind
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)

@@ -16,7 +16,7 @@ from surffeat.examples.config import Config
 from surffeat.examples.model import Model
 from surffeat.examples.preparation import View
 from surffeat.kinds import BUILTIN_KINDS, Kinds, resolve_kinds
-from surffeat.kinds.base import Kind
+from surffeat.kinds.protocol import Kind
 
 FILE_NAME = "checkpoint.npz"
 _FORMAT, _VERSION = "surffeat checkpoint", 1

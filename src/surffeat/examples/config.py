@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from surffeat._files import PathLike
+from surffeat._options import positive_integer, positive_number
 from surffeat.kinds import Kinds, resolve_kinds
-from surffeat.kinds.base import positive_integer, positive_number
 
 TASKS = ("shrec11", "human", "rna", "folder", "generated", "generated_parts")
 NETWORKS = ("diffusionnet", "pointnet2", "deltanet")
@@ -80,7 +80,7 @@ class Config:
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Hyperparameters:
     """The settings of a run that a task and a network imply."""
 
     epochs: int
@@ -100,22 +100,22 @@ class Recipe:
 _DELTA: dict[str, Any] = {"learning_rate": 5e-3, "step_factor": 0.1}
 _RECIPES = {
     # The paper has 100 epochs of single shapes at 1e-3. On meshes this small, most of such a step is overhead.
-    ("shrec11", "diffusionnet"): Recipe(60, 4, 64, learning_rate=2e-3, dropout=False, rotate=True),
-    ("shrec11", "pointnet2"): Recipe(100, 16, 64),
-    ("shrec11", "deltanet"): Recipe(100, 16, 32, embedding=1024),
-    ("human", "diffusionnet"): Recipe(100, 1, 128, step_share=0.2, rotate=True),
-    ("human", "pointnet2"): Recipe(100, 16, 64, step_share=0.2),
-    ("human", "deltanet"): Recipe(100, 8, 64, 8, step_share=0.3, **_DELTA),
-    ("rna", "diffusionnet"): Recipe(200, 1, 128, step_share=0.25, rotate=True),
-    ("rna", "pointnet2"): Recipe(200, 16, 64, step_share=0.25, n_points=2048),
-    ("rna", "deltanet"): Recipe(200, 8, 64, 6, step_share=0.15, n_points=2048, **_DELTA),
-    ("generated", "diffusionnet"): Recipe(15, 4, 16, 2, 1e-2, n_eigen=32, dropout=False, rotate=True),
-    ("generated", "pointnet2"): Recipe(15, 6, 16, learning_rate=5e-3, dropout=False),
-    ("generated", "deltanet"): Recipe(15, 6, 16, 2, 5e-3, embedding=64, dropout=False),
+    ("shrec11", "diffusionnet"): Hyperparameters(60, 4, 64, learning_rate=2e-3, dropout=False, rotate=True),
+    ("shrec11", "pointnet2"): Hyperparameters(100, 16, 64),
+    ("shrec11", "deltanet"): Hyperparameters(100, 16, 32, embedding=1024),
+    ("human", "diffusionnet"): Hyperparameters(100, 1, 128, step_share=0.2, rotate=True),
+    ("human", "pointnet2"): Hyperparameters(100, 16, 64, step_share=0.2),
+    ("human", "deltanet"): Hyperparameters(100, 8, 64, 8, step_share=0.3, **_DELTA),
+    ("rna", "diffusionnet"): Hyperparameters(200, 1, 128, step_share=0.25, rotate=True),
+    ("rna", "pointnet2"): Hyperparameters(200, 16, 64, step_share=0.25, n_points=2048),
+    ("rna", "deltanet"): Hyperparameters(200, 8, 64, 6, step_share=0.15, n_points=2048, **_DELTA),
+    ("generated", "diffusionnet"): Hyperparameters(15, 4, 16, 2, 1e-2, n_eigen=32, dropout=False, rotate=True),
+    ("generated", "pointnet2"): Hyperparameters(15, 6, 16, learning_rate=5e-3, dropout=False),
+    ("generated", "deltanet"): Hyperparameters(15, 6, 16, 2, 5e-3, embedding=64, dropout=False),
 }
 
 
-def recipe_for(config: Config, segment: bool) -> Recipe:
+def hyperparameters_for(config: Config, segment: bool) -> Hyperparameters:
     """The task's recipe, with the options that `config` sets. A user's folder takes that of a task like it."""
     task = {"folder": "human" if segment else "shrec11", "generated_parts": "generated"}.get(config.task, config.task)
     recipe = _RECIPES[task, config.network]

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from surffeat.adapters import IGNORED
-from surffeat.examples.config import Recipe
+from surffeat.examples.config import Hyperparameters
 from surffeat.examples.model import Model
 from surffeat.examples.preparation import Prepared
 from surffeat.examples.runtime import flushing_subnormals
@@ -82,7 +82,7 @@ class Descent:
         weights["lr"], times["lr"] = rate, rate * min(1, _HIGHEST_RATE_OF_TIMES / self.model.recipe.learning_rate)
 
 
-def learning_rate(recipe: Recipe, schedule: str, done: float) -> float:
+def learning_rate(recipe: Hyperparameters, schedule: str, done: float) -> float:
     """The rate once the share `done` of the run has passed."""
     if schedule == "step":
         return recipe.learning_rate * recipe.step_factor ** (done // recipe.step_share)

@@ -87,8 +87,8 @@ def without(shapes: list[Shape], fingerprints: Iterable[str], workspace: Workspa
 def with_noise(surface: Surface, share: float, rng: np.random.Generator) -> Surface:
     """Add Gaussian noise of `share` times the bounding box's diagonal. Welded copies move together."""
     diagonal = np.linalg.norm(np.ptp(surface.vertices[surface.used], axis=0))
-    shifts = rng.normal(scale=share * diagonal, size=surface.clean.points.shape)
-    return Surface(surface.vertices + shifts[surface.clean.index_of_row], surface.faces)
+    shifts = rng.normal(scale=share * diagonal, size=surface.repaired.vertices.shape)
+    return Surface(surface.vertices + shifts[surface.repaired_index], surface.faces)
 
 
 def _batches(shapes: Iterable[Prepared]) -> Iterator[list[Prepared]]:

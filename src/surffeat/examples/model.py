@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from surffeat.adapters import Standardizer
-from surffeat.examples.config import Config, recipe_for
+from surffeat.examples.config import Config, hyperparameters_for
 from surffeat.examples.networks.sparse import on_device
 from surffeat.examples.preparation import NETWORK_TYPES, Prepared, View, prepare
 from surffeat.io import as_surface
@@ -32,7 +32,7 @@ class Model(nn.Module):
         super().__init__()
         self.config, self.view, self.columns, self.trained_on = config, view, columns, trained_on
         self.classes, self.kinds = np.array(classes), resolve_kinds(config.features)
-        self.recipe = recipe_for(config, view.segment)
+        self.recipe = hyperparameters_for(config, view.segment)
         options = {name: getattr(self.recipe, name) for name in (*_SIZES[view.network], "dropout")}
         self.standardizer = Standardizer(len(columns))
         self.network = NETWORK_TYPES[view.network](len(columns), len(classes), segment=view.segment, **options)

@@ -18,7 +18,7 @@ from surffeat.cache import digest
 from surffeat.errors import InvalidRowsWarning, SurfaceError
 from surffeat.examples.datasets import Shape
 from surffeat.examples.networks import DeltaNet, DiffusionNet, PointNet2
-from surffeat.kinds.base import Kind
+from surffeat.kinds.protocol import Kind
 from surffeat.surface import Surface
 
 NETWORK_TYPES: dict[str, Any] = {"diffusionnet": DiffusionNet, "pointnet2": PointNet2, "deltanet": DeltaNet}

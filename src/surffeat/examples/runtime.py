@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from tqdm.auto import tqdm
 
-from surffeat._parallel import limited_to
+from surffeat._kernels.threads import limited_to
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 

@@ -14,7 +14,7 @@ from surffeat._files import PathLike, replacing
 from surffeat.adapters import IGNORED, Standardizer, shared_scale
 from surffeat.cache import digest
 from surffeat.examples.checkpoint import FILE_NAME, Checkpoint, Epoch, describe, load_checkpoint, save_checkpoint
-from surffeat.examples.config import Config, recipe_for
+from surffeat.examples.config import Config, hyperparameters_for
 from surffeat.examples.datasets import Split, load_split
 from surffeat.examples.descent import Descent, augmented
 from surffeat.examples.evaluation import evaluate, without
@@ -106,7 +106,7 @@ def _run_to_resume(path: Path, config: Config) -> Checkpoint | None:
 
 
 def _view(config: Config, split: Split, loaded: list[Loaded]) -> View:
-    recipe = recipe_for(config, split.segment)
+    recipe = hyperparameters_for(config, split.segment)
     normalize = shared_scale(shape.surface for shape in loaded) if config.normalize == "shared" else config.normalize
     return View(config.network, split.segment, recipe.n_points, recipe.n_eigen, normalize)
 

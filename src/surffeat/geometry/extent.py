@@ -6,24 +6,32 @@ from surffeat._types import Floats
 from surffeat.errors import SurfaceError
 from surffeat.geometry.faces import normals_and_areas
 from surffeat.geometry.laplacian import laplacian
-from surffeat.surface import Surface
+from surffeat.surface import Query, Surface
 
 
 def centroid(surface: Surface) -> Floats:
     """The mean of the vertices."""
-    origin, unit = surface.placement
-    return origin + unit * bounding_ball(surface.clean.points)[0]
+    query = Query(surface)
+    return query.to_user_position(bounding_ball(query.clean.points)[0])
 
 
 def radius(surface: Surface) -> float:
     """The distance from the centroid to the farthest vertex."""
-    return surface.placement.unit * bounding_ball(surface.clean.points)[1]
+    query = Query(surface)
+    return query.to_user(bounding_ball(query.clean.points)[1])
 
 
 def area(surface: Surface) -> float:
     """The faces' area. For a cloud it is estimated, as the total mass of its Laplacian."""
-    areas = laplacian(surface.clean).mass if surface.is_cloud else normals_and_areas(surface.clean)[1]
-    return surface.placement.unit**2 * float(areas.sum())
+    return float(vertex_areas(surface).sum())
+
+
+def vertex_areas(surface: Surface) -> Floats:
+    """(n,) each row's share of the area. Of welded copies the first carries it."""
+    query, areas = Query(surface), np.zeros(surface.n_vertices)
+    shares = laplacian(query.clean).mass if surface.is_cloud else normals_and_areas(query.clean)[1]
+    areas[query.first_rows()] = query.to_user(shares, 2)
+    return areas
 
 
 def normalized(surface: Surface, mode: str | None) -> Surface:

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from surffeat._jit import kernel
+from surffeat._kernels.jit import kernel
+from surffeat._kernels.vectors import cross, dot, face_normal, minus, plus, row, scaled, set_row, triple
+from surffeat._remembered import remembered
 from surffeat._types import Floats, Ints
-from surffeat._vectors import cross, dot, face_normal, minus, plus, row, scaled, set_row, triple
 from surffeat.surface.adjacency import next_side, previous_side
-from surffeat.surface.clean import Clean, remembered
+from surffeat.surface.clean import Clean
 
 
 @remembered

@@ -4,15 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from surffeat._jit import kernel
-from surffeat._parallel import in_chunks
+from surffeat._kernels.jit import kernel
+from surffeat._kernels.threads import in_chunks
+from surffeat._kernels.vectors import dot, minus, row, set_row, tangents
+from surffeat._remembered import remembered
 from surffeat._types import Floats
-from surffeat._vectors import dot, minus, row, set_row, tangents
-from surffeat.geometry.nearest import nearest
 from surffeat.geometry.normals import geometric_normals
 from surffeat.geometry.planes import local_planes
+from surffeat.neighborhoods.nearest import nearest
 from surffeat.surface.adjacency import Neighbors
-from surffeat.surface.clean import Clean, remembered
+from surffeat.surface.clean import Clean
 
 _CLOUD_NEIGHBORS = 30
 

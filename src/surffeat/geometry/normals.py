@@ -2,15 +2,16 @@
 
 import numpy as np
 
-from surffeat._jit import kernel
-from surffeat._parallel import in_chunks
+from surffeat._kernels.jit import kernel
+from surffeat._kernels.threads import in_chunks
+from surffeat._kernels.vectors import dot, minus, row, scaled
+from surffeat._remembered import remembered
 from surffeat._types import Bools, Floats, Ints
-from surffeat._vectors import dot, minus, row, scaled
 from surffeat.geometry.faces import normals_and_areas
 from surffeat.geometry.parts import label_parts, spanning_forest
 from surffeat.geometry.planes import local_planes
 from surffeat.surface.adjacency import lowest_connected
-from surffeat.surface.clean import Clean, remembered
+from surffeat.surface.clean import Clean
 
 _UP = np.array([0.0001, 0.01, 1])  # a flat cloud has no outside, so it faces +z, else +y, else +x
 

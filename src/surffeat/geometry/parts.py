@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from surffeat._jit import kernel
+from surffeat._kernels.jit import kernel
 from surffeat._types import Bools, Floats, Ints
 from surffeat.surface.adjacency import lowest_connected
 

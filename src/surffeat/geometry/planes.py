@@ -4,14 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from surffeat._jit import kernel
-from surffeat._linalg import add_outer_product, bilinear_form, major_and_minor_axes
-from surffeat._parallel import in_chunks
+from surffeat._kernels.jit import kernel
+from surffeat._kernels.linalg import add_outer_product, bilinear_form, major_and_minor_axes
+from surffeat._kernels.threads import in_chunks
+from surffeat._kernels.vectors import cross, minus, plus, row, scaled, set_row
+from surffeat._remembered import remembered
 from surffeat._types import Floats, Ints
-from surffeat._vectors import cross, minus, plus, row, scaled, set_row
-from surffeat.geometry.nearest import distances, nearest, owners
+from surffeat.neighborhoods.nearest import distances, nearest, owners
 from surffeat.surface.adjacency import Neighbors
-from surffeat.surface.clean import Clean, remembered
+from surffeat.surface.clean import Clean
 
 _NEIGHBOR_COUNTS = (12, 48, 192, 768)  # widened while the neighbours lie along a line, as on one sweep of a scanner
 _LINE_LIKE = 0.05  # the ratio of the second variance to the first

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from surffeat._jit import kernel
-from surffeat._parallel import in_chunks
+from surffeat._kernels.jit import kernel
+from surffeat._kernels.threads import in_chunks
+from surffeat._kernels.vectors import dot, minus, row
 from surffeat._types import Floats
-from surffeat._vectors import dot, minus, row
 from surffeat.geometry.eigen import smoothed, spectrum
 from surffeat.geometry.faces import angle_sums
 from surffeat.geometry.gradient import Gradient, gradient

@@ -2,27 +2,28 @@
 
 import numpy as np
 
-from surffeat._jit import kernel
-from surffeat._parallel import in_chunks
+from surffeat._kernels.jit import kernel
+from surffeat._kernels.threads import in_chunks
+from surffeat._kernels.vectors import dot, minus, row
+from surffeat._remembered import remembered
 from surffeat._types import Floats
-from surffeat._vectors import dot, minus, row
 from surffeat.geometry.extent import bounding_ball
 from surffeat.geometry.faces import normals_and_areas
-from surffeat.geometry.nearest import distances, nearest, owners
 from surffeat.geometry.parts import is_speck, label_parts
 from surffeat.geometry.planes import local_planes
-from surffeat.surface import Surface
+from surffeat.neighborhoods.nearest import distances, nearest, owners
+from surffeat.surface import Query
 from surffeat.surface.adjacency import Neighbors
-from surffeat.surface.clean import Clean, remembered
+from surffeat.surface.clean import Clean
 
 _FRACTION_OF_RADIUS = 0.1
 _FEWEST_EDGES = 3
 _STRAY_SPACING = 10  # times the median
 
 
-def support_radius(surface: Surface, radius: float | None) -> float:
-    """The caller's radius, or the default, in the units of `surface.clean`."""
-    return _default_radius(surface.clean) if radius is None else min(radius / surface.placement.unit, 1e50)
+def support_radius(query: Query, radius: float | None) -> float:
+    """The caller's radius, or the default, in the units of `query.clean`."""
+    return _default_radius(query.clean) if radius is None else min(query.to_clean(radius), 1e50)
 
 
 @remembered

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from surffeat._jit import step
-from surffeat._lanes import peek
+from surffeat._kernels.jit import step
+from surffeat._kernels.lanes import peek
 from surffeat._types import Ints
 
 _PLUS, _MINUS, _POINT, _ZERO, _NINE, _HASH, _E = b"+-.09#e"

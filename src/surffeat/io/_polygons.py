@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from surffeat._jit import kernel, step
-from surffeat._parallel import in_chunks
+from surffeat._kernels.jit import kernel, step
+from surffeat._kernels.threads import in_chunks
 from surffeat._types import Bools, Floats, Ints
 from surffeat.errors import SurfaceError
 from surffeat.surface.objects import Cells

@@ -7,9 +7,9 @@ from itertools import accumulate
 
 import numpy as np
 
-from surffeat._jit import kernel
-from surffeat._lanes import peek
-from surffeat._parallel import in_chunks
+from surffeat._kernels.jit import kernel
+from surffeat._kernels.lanes import peek
+from surffeat._kernels.threads import in_chunks
 from surffeat._types import Bools, Floats, Ints
 from surffeat.errors import SurfaceError
 from surffeat.io._numbers import read_number

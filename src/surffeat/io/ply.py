@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from surffeat._jit import kernel
+from surffeat._kernels.jit import kernel
 from surffeat._types import Ints
 from surffeat.errors import SurfaceError
 from surffeat.io._ply_header import Element, read_header

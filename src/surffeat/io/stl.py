@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from surffeat._jit import kernel, step
-from surffeat._lanes import peek, prefetch
+from surffeat._kernels.jit import kernel, step
+from surffeat._kernels.lanes import peek, prefetch
+from surffeat._kernels.vectors import set_row, triple
 from surffeat._types import Floats, Ints
-from surffeat._vectors import set_row, triple
 from surffeat.errors import SurfaceError
 from surffeat.io._text import Lines, keyword, text_start
 from surffeat.surface.objects import Parts

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import TypeAlias
 
 from surffeat.kinds.angle_defect import AngleDefect
-from surffeat.kinds.base import BuiltinKind, Kind
+from surffeat.kinds.builtin import BuiltinKind
 from surffeat.kinds.coordinates import XYZ, Normals
 from surffeat.kinds.curvature import (
     Curvature,
@@ -16,6 +16,7 @@ from surffeat.kinds.curvature import (
 )
 from surffeat.kinds.fpfh import FPFH
 from surffeat.kinds.multiscale import Multiscale
+from surffeat.kinds.protocol import Kind
 from surffeat.kinds.shot import SHOT, SHOT16, SHOT64
 from surffeat.kinds.spectral import HKS, SIHKS, WKS
 

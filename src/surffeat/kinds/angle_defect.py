@@ -5,11 +5,11 @@ from typing import ClassVar
 
 import numpy as np
 
-from surffeat._types import Floats, Ints
+from surffeat._types import Floats
 from surffeat.errors import SurfaceError
 from surffeat.geometry.faces import angle_sums
-from surffeat.kinds.base import BuiltinKind, rows_of
-from surffeat.surface import Surface
+from surffeat.kinds.builtin import BuiltinKind
+from surffeat.surface import Query
 
 
 @dataclass(frozen=True)
@@ -22,8 +22,8 @@ class AngleDefect(BuiltinKind):
     def columns(self) -> tuple[str, ...]:
         return ("",)
 
-    def evaluate(self, surface: Surface, vertices: Ints) -> Floats:
-        if surface.is_cloud:
+    def evaluate(self, query: Query) -> Floats:
+        if query.surface.is_cloud:
             raise SurfaceError("angle_defect needs faces, and this is a point cloud: use gaussian_curvature")
-        defects = np.where(surface.clean.boundary, np.pi, 2 * np.pi) - angle_sums(surface.clean)
-        return rows_of(defects[:, None], vertices)
+        defects = np.where(query.clean.boundary, np.pi, 2 * np.pi) - angle_sums(query.clean)
+        return query.pick(defects[:, None])

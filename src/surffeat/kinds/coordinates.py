@@ -3,12 +3,10 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-import numpy as np
-
-from surffeat._types import Floats, Ints
+from surffeat._types import Floats
 from surffeat.geometry.normals import vertex_normals
-from surffeat.kinds.base import BuiltinKind, rows_of
-from surffeat.surface import Surface
+from surffeat.kinds.builtin import BuiltinKind
+from surffeat.surface import Query
 
 
 @dataclass(frozen=True)
@@ -21,11 +19,8 @@ class XYZ(BuiltinKind):
     def columns(self) -> tuple[str, ...]:
         return ("x", "y", "z")
 
-    def evaluate(self, surface: Surface, vertices: Ints) -> Floats:
-        used = surface.used
-        positions = np.empty_like(surface.clean.points)
-        positions[surface.clean.index_of_row[used]] = surface.vertices[used]
-        return rows_of(positions, vertices)
+    def evaluate(self, query: Query) -> Floats:
+        return query.pick(query.surface.vertices[query.first_rows()])  # as given, without a round trip through units
 
 
 @dataclass(frozen=True)
@@ -39,5 +34,5 @@ class Normals(BuiltinKind):
     def columns(self) -> tuple[str, ...]:
         return ("x", "y", "z")
 
-    def evaluate(self, surface: Surface, vertices: Ints) -> Floats:
-        return rows_of(vertex_normals(surface.clean), vertices)
+    def evaluate(self, query: Query) -> Floats:
+        return query.pick(vertex_normals(query.clean))

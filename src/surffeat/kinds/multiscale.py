@@ -5,12 +5,12 @@ from typing import ClassVar
 
 import numpy as np
 
-from surffeat._types import Floats, Ints
+from surffeat._types import Floats
 from surffeat.geometry.eigen import spectrum, spectrum_memory
 from surffeat.geometry.signatures import HEAT_TIMES, heat_kernel_signature, wave_kernel_signature
 from surffeat.geometry.smooth_curvature import smooth_curvatures
-from surffeat.kinds.base import BuiltinKind, rows_of
-from surffeat.surface import Surface
+from surffeat.kinds.builtin import BuiltinKind
+from surffeat.surface import Query, Surface
 
 _N_EIGEN = 128
 _LENGTHS = (0.005, 0.015, 0.04, 0.1)
@@ -32,13 +32,13 @@ class Multiscale(BuiltinKind):
         curvatures = [f"{name}{scale}" for scale in range(len(_LENGTHS)) for name in ("mean", "spread", "gaussian")]
         return (*curvatures, *(f"heat{i}" for i in range(len(_TIMES))), *(f"wave{i}" for i in range(len(_ENERGIES))))
 
-    def evaluate(self, surface: Surface, vertices: Ints) -> Floats:
-        modes = spectrum(surface.clean, _N_EIGEN)
-        curvatures = smooth_curvatures(surface.clean, _N_EIGEN, _LENGTHS) / _TYPICAL_CURVATURES
+    def evaluate(self, query: Query) -> Floats:
+        modes = spectrum(query.clean, _N_EIGEN)
+        curvatures = smooth_curvatures(query.clean, _N_EIGEN, _LENGTHS) / _TYPICAL_CURVATURES
         logarithms = [
-            np.arcsinh(rows_of(curvatures.reshape(len(curvatures), -1), vertices)),
-            np.log(heat_kernel_signature(modes, vertices, _TIMES)),
-            np.log(wave_kernel_signature(modes, vertices, _ENERGIES, _BAND_DEVIATION) + 0.03),
+            np.arcsinh(query.pick(curvatures.reshape(len(curvatures), -1))),
+            np.log(heat_kernel_signature(modes, query.vertices, _TIMES)),
+            np.log(wave_kernel_signature(modes, query.vertices, _ENERGIES, _BAND_DEVIATION) + 0.03),
         ]
         return np.tanh(np.hstack(logarithms) / 3)
 

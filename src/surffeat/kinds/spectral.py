@@ -5,11 +5,12 @@ from typing import ClassVar
 
 import numpy as np
 
-from surffeat._types import Floats, Ints
+from surffeat._options import positive_integer, positive_number, settle
+from surffeat._types import Floats
 from surffeat.geometry.eigen import spectrum, spectrum_memory
 from surffeat.geometry.signatures import HEAT_TIMES, heat_kernel_signature, wave_kernel_signature
-from surffeat.kinds.base import BuiltinKind, positive_integer, positive_number, settle
-from surffeat.surface import Surface
+from surffeat.kinds.builtin import BuiltinKind
+from surffeat.surface import Query, Surface
 
 
 class _Spectral(BuiltinKind):
@@ -46,12 +47,16 @@ class HKS(_Spectral):
     def columns(self) -> tuple[str, ...]:
         return tuple(map(str, range(np.size(HEAT_TIMES if self.times is None else self.times))))
 
-    def evaluate(self, surface: Surface, vertices: Ints) -> Floats:
-        modes = spectrum(surface.clean, self.n_eigen)
+    @property
+    def power_of_length(self) -> int:
+        return 0 if self.times is None else -2
+
+    def evaluate(self, query: Query) -> Floats:
+        modes = spectrum(query.clean, self.n_eigen)
         if self.times is None:
-            return heat_kernel_signature(modes, vertices, HEAT_TIMES)
-        area = modes.area * surface.placement.unit**2
-        return heat_kernel_signature(modes, vertices, np.atleast_1d(self.times) / area) / area
+            return heat_kernel_signature(modes, query.vertices, HEAT_TIMES)
+        times = query.to_clean(np.atleast_1d(self.times), 2)
+        return heat_kernel_signature(modes, query.vertices, times / modes.area) / modes.area
 
 
 @dataclass(frozen=True)
@@ -70,9 +75,9 @@ class SIHKS(_Spectral):
     def columns(self) -> tuple[str, ...]:
         return tuple(map(str, range(8)))
 
-    def evaluate(self, surface: Surface, vertices: Ints) -> Floats:
-        modes, times = spectrum(surface.clean, self.n_eigen), np.geomspace(0.004, 4, 64)
-        steps = np.diff(np.log(heat_kernel_signature(modes, vertices, times)), axis=1)
+    def evaluate(self, query: Query) -> Floats:
+        modes, times = spectrum(query.clean, self.n_eigen), np.geomspace(0.004, 4, 64)
+        steps = np.diff(np.log(heat_kernel_signature(modes, query.vertices, times)), axis=1)
         angles = np.outer(np.arange(8), np.arange(63)) * (2 * np.pi / 63)
         return np.hypot(*(np.einsum("vt,ft->vf", steps, wave(angles)) for wave in (np.cos, np.sin)))
 
@@ -99,11 +104,11 @@ class WKS(_Spectral):
     def columns(self) -> tuple[str, ...]:
         return tuple(map(str, range(16)))
 
-    def evaluate(self, surface: Surface, vertices: Ints) -> Floats:
-        modes = spectrum(surface.clean, self.n_eigen)
+    def evaluate(self, query: Query) -> Floats:
+        modes = spectrum(query.clean, self.n_eigen)
         energies = np.log(modes.values if len(modes.values) else [1])
         deviation = 0.07 * max(np.ptp(energies), 0.1)  # a tetrahedron has one energy only
         centres = np.linspace(energies.min() + 2 * deviation, energies.max() - 2 * deviation, 16)
-        signature = wave_kernel_signature(modes, vertices, centres, deviation)
+        signature = wave_kernel_signature(modes, query.vertices, centres, deviation)
         signature[signature.sum(axis=1) < 1e-4] = np.nan  # its mean over the surface is 16
         return signature

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from surffeat._extras import require
 from surffeat._files import PathLike, replacing
+from surffeat._options import positive_integer
 from surffeat.io import as_surface
-from surffeat.kinds.base import positive_integer
 from surffeat.plotting.panels import Columns, panels_of
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from surffeat._types import Bools
 from surffeat.compute import Recipe
 from surffeat.errors import SurfaceError
 from surffeat.features import Features
-from surffeat.kinds.base import Kind
+from surffeat.kinds.protocol import Kind
 from surffeat.surface import Surface
 
 Columns: TypeAlias = int | str | Sequence[int | str] | None

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from surffeat._jit import kernel
+from surffeat._kernels.jit import kernel
 from surffeat._types import Bools, Floats, Ints
 from surffeat.errors import SurfaceError
 from surffeat.surface import Surface

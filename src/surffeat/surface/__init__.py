@@ -1,5 +1,6 @@
 """The validated input, and the repaired copy that every kind is computed on."""
 
+from surffeat.surface.query import Query
 from surffeat.surface.surface import Surface
 
-__all__ = ["Surface"]
+__all__ = ["Query", "Surface"]

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from surffeat._jit import kernel, step
+from surffeat._kernels.jit import kernel, step
 from surffeat._types import Bools, Ints
 
 _END = 2**32 - 1

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from surffeat._jit import kernel
-from surffeat._parallel import in_chunks
+from surffeat._kernels.jit import kernel
+from surffeat._kernels.threads import in_chunks
+from surffeat._kernels.vectors import minus, set_row, triple
 from surffeat._types import Bools, Floats, Ints
-from surffeat._vectors import minus, set_row, triple
 from surffeat.surface.adjacency import group_by
 from surffeat.surface.clean import Placement
 from surffeat.surface.ordering import spatial_order

@@ -1,14 +1,10 @@
 """The repaired copy of a surface, on which everything is computed."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, fields
-from functools import wraps
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple
 
 from surffeat._types import Bools, Floats, Ints
 from surffeat.surface.adjacency import Mesh
-
-Quantity = TypeVar("Quantity", bound=Callable[..., Any])
 
 
 @dataclass(frozen=True)
@@ -47,17 +43,6 @@ class Clean:
     boundary: Bools  # (k,)
     index_of_row: Ints  # (n,) int32: each user's vertex among `points`, or -1
     repairs: Repairs
+    facing: Floats | None = None  # (k, 3) for a cloud: unit vectors towards the caller's `viewpoint`, or along `up`
+    sensor: Floats | None = None  # (3,) for a cloud: where its file says it was scanned from, which may be untrue
     memory: dict[Any, Any] = field(default_factory=dict)
-
-
-def remembered(quantity: Quantity) -> Quantity:
-    """Compute `quantity(clean, *options)` once per surface. Callers must not change the result."""
-
-    @wraps(quantity)
-    def recall(clean: Clean, *options: Any) -> Any:
-        key = (quantity, *options)
-        if key not in clean.memory:
-            clean.memory.setdefault(key, quantity(clean, *options))
-        return clean.memory[key]
-
-    return cast(Quantity, recall)

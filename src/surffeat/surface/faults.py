@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from surffeat._jit import kernel
-from surffeat._lanes import peek
-from surffeat._parallel import in_chunks
+from surffeat._kernels.jit import kernel
+from surffeat._kernels.lanes import peek
+from surffeat._kernels.threads import in_chunks
+from surffeat._kernels.vectors import cross, dot, minus, triple
 from surffeat._types import Floats, Ints
-from surffeat._vectors import cross, dot, minus, triple
 from surffeat.surface.adjacency import Mesh, ends_of, lowest_connected, previous_side
 
 _COLLAPSED, _FLAT, _MAYBE_DUPLICATE = 1, 2, 4

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from surffeat._jit import kernel
+from surffeat._kernels.jit import kernel
+from surffeat._kernels.vectors import cross, dot, minus, row
 from surffeat._types import Floats, Ints
-from surffeat._vectors import cross, dot, minus, row
 from surffeat.surface.adjacency import group_by
 
 _PROBE_WEIGHTS = np.array([0.2718281828, 0.3141592654, 0.4140125518])  # so that its ray grazes no edge of a lattice

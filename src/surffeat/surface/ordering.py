@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from surffeat._jit import kernel, step
+from surffeat._kernels.jit import kernel, step
+from surffeat._kernels.vectors import minus, scaled, triple
 from surffeat._types import Floats, Ints
-from surffeat._vectors import minus, scaled, triple
 
 _LONGEST_UNSORTED_RUN = 64
 

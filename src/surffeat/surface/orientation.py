@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from surffeat._jit import kernel, step
-from surffeat._lanes import peek, prefetch
+from surffeat._kernels.jit import kernel, step
+from surffeat._kernels.lanes import peek, prefetch
+from surffeat._kernels.vectors import dot, face_normal, minus, triple
 from surffeat._types import Bools, Floats, Ints
-from surffeat._vectors import dot, face_normal, minus, triple
 from surffeat.surface.adjacency import Mesh, next_side
 from surffeat.surface.nesting import outermost_parts
 

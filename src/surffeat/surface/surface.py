@@ -57,39 +57,58 @@ class Surface:
     @property
     def repairs(self) -> Repairs:
         """What was repaired on the internal copy. False if nothing was."""
-        return self.clean.repairs
+        return self._clean.repairs
+
+    @property
+    def repaired(self) -> Surface:
+        """The surface that features are computed on, in these coordinates. `repaired_index` leads to its vertices."""
+        clean, (origin, unit) = self._placed_copy()
+        faces = None if clean.mesh is None else clean.mesh.faces
+        return Surface(origin + unit * clean.points, faces, normals=clean.given_normals, weld=False, orient=False)
+
+    @property
+    def repaired_index(self) -> Ints:
+        """(n,) each row's vertex in `repaired`, or -1 if it is unused."""
+        index = self._clean.index_of_row.view()
+        index.flags.writeable = False
+        return index
+
+    @property
+    def vertex_areas(self) -> Floats:
+        """(n,) each row's share of the area: a third of its faces', or a cloud point's cell.
+
+        Of welded copies the first carries it.
+        """
+        from surffeat.geometry.extent import vertex_areas  # geometry builds on this module
+
+        return vertex_areas(self)
 
     @property
     def used(self) -> Bools:
         """(n,) False for vertices that belong to no proper face, and for a cloud's NaN points."""
-        return self.clean.index_of_row >= 0
+        return self.repaired_index >= 0
 
     @property
     def boundary(self) -> Bools:
         """(n,) True for vertices on an open boundary of the repaired mesh. All False for a cloud."""
-        return self.clean.boundary[self.clean.index_of_row] & self.used
-
-    @property
-    def clean(self) -> Clean:
-        """The repaired copy. Internal: it has its own vertex order, origin and unit."""
-        return self._repaired()[0]
-
-    @property
-    def placement(self) -> Placement:
-        """Where `clean` lies in this surface's coordinates. Internal."""
-        return self._repaired()[1]
+        return self._clean.boundary[self.repaired_index] & self.used
 
     def moved(self, centre: Floats, length: float) -> Surface:
         """This surface with `centre` as its origin and `length` as its unit. The two share what they remember."""
         vertices = (self.vertices - centre) / length
         vertices.flags.writeable = False
-        origin, unit = self.placement
-        memory = {"repaired": (self.clean, Placement((origin - np.asarray(centre)) / length, unit / length))}
+        clean, (origin, unit) = self._placed_copy()
+        memory = {"repaired": (clean, Placement((origin - np.asarray(centre)) / length, unit / length))}
         moved = object.__new__(Surface)
         vars(moved).update(vars(self), vertices=vertices, _memory=memory)
         return moved
 
-    def _repaired(self) -> tuple[Clean, Placement]:
+    @property
+    def _clean(self) -> Clean:
+        return self._placed_copy()[0]
+
+    def _placed_copy(self) -> tuple[Clean, Placement]:
+        """The repaired copy, and where it lies. Other modules reach it through `Query`."""
         # No lock: one held across a fork would hang the child, and a race only repeats the work.
         if "repaired" not in self._memory:
             self._memory.setdefault("repaired", repair(self.vertices, self.faces, self.normals, self.weld, self.orient))

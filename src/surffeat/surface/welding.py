@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from surffeat._jit import kernel
+from surffeat._kernels.jit import kernel
+from surffeat._kernels.vectors import dot, minus, row
 from surffeat._types import Floats, Ints
-from surffeat._vectors import dot, minus, row
 
 
 def coincident_pairs(points: Floats, tolerance: float) -> Ints:

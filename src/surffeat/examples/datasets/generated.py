@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from surffeat.examples.datasets.shapes import Shape, Split
-from surffeat.geometry.sampling import farthest_points
+from surffeat.neighborhoods.sampling import farthest_points
 from surffeat.shapes import blob
 from surffeat.surface import Surface
 

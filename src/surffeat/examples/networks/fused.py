@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from surffeat._jit import kernel
+from surffeat._kernels.jit import kernel
 from surffeat._types import Floats, Ints
 
 _MOST_THREADS = 2  # the kernels are serial

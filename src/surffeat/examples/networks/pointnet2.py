@@ -14,7 +14,7 @@ from surffeat._types import Floats
 from surffeat.adapters import PointInputs
 from surffeat.examples.networks.layers import Activation, mlp
 from surffeat.examples.networks.sparse import Groups, SparseMap, join_fields
-from surffeat.geometry.sampling import farthest_points
+from surffeat.neighborhoods.sampling import farthest_points
 
 _MOST_NEIGHBORS = 64
 

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from surffeat._files import replacing
-from surffeat._parallel import usable_cores
+from surffeat._kernels.threads import usable_cores
 from surffeat.examples.config import NETWORKS
 from surffeat.examples.paper.figures import learning_curves, noise_curves
 from surffeat.examples.paper.grid import INPUTS, PRESETS, TASKS, cells, run_grid

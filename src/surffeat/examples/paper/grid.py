@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from surffeat._files import PathLike
-from surffeat.examples.config import NETWORKS, Config, recipe_for
+from surffeat.examples.config import NETWORKS, Config, hyperparameters_for
 from surffeat.examples.evaluation import evaluate
 from surffeat.examples.paper.records import code_version, key_of, read_rows, record
 from surffeat.examples.preparation import Workspace
@@ -116,7 +116,7 @@ def _workspace(task: str, network: str) -> Workspace:
 
 def _run(cell: Cell, preset: str, data: PathLike, runs: Path, machine: dict[str, Any]) -> tuple[Any, Any, Any]:
     workspace, key = _workspace(cell.task, cell.network), cell._asdict()
-    epochs = recipe_for(config_of(cell, preset, data), cell.task != "shrec11").epochs
+    epochs = hyperparameters_for(config_of(cell, preset, data), cell.task != "shrec11").epochs
     every = max(epochs // _POINTS_ON_A_CURVE, 1) if cell.task == "shrec11" else None
     config = config_of(cell, preset, data, score_every=every, **machine)
     result = train(config, run_folder(runs, cell, preset), workspace=workspace)

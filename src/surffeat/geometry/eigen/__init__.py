@@ -4,14 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from surffeat._parallel import in_chunks
+from surffeat._kernels.threads import in_chunks
+from surffeat._remembered import remembered
 from surffeat._types import Floats, Ints
 from surffeat.geometry.eigen.panels import WIDTH, combine, from_panels
 from surffeat.geometry.eigen.problem import Problem, pose
 from surffeat.geometry.eigen.search import cluster_ends, is_small, lowest_pairs
 from surffeat.geometry.laplacian import laplacian
 from surffeat.geometry.parts import is_speck, label_parts
-from surffeat.surface.clean import Clean, remembered
+from surffeat.surface.clean import Clean
 
 
 class Spectrum(NamedTuple):

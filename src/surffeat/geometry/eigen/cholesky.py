@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from surffeat._jit import kernel, step
-from surffeat._lanes import aligned_empty, load8, load16, peek, repeat8, store
+from surffeat._kernels.jit import kernel, step
+from surffeat._kernels.lanes import aligned_empty, load8, load16, peek, repeat8, store
+from surffeat._kernels.threads import in_chunks, per_thread
 from surffeat._memory import require_memory
-from surffeat._parallel import in_chunks, per_thread
 from surffeat._types import Floats, Ints
 from surffeat.geometry.eigen.dissection import BLOCK
 from surffeat.surface.adjacency import Neighbors

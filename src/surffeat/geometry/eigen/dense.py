@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from surffeat._jit import kernel
-from surffeat._lanes import aligned_empty, load8, load16, peek, repeat8, repeat16, store, total
+from surffeat._kernels.jit import kernel
+from surffeat._kernels.lanes import aligned_empty, load8, load16, peek, repeat8, repeat16, store, total
 from surffeat._types import Floats
 from surffeat.geometry.eigen.panels import from_panels, to_panels
 

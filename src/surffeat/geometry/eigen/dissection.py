@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from surffeat._jit import kernel, step
-from surffeat._lanes import aligned_empty, bits_of, load16, mask_of_bits16, repeat16, store, where
-from surffeat._parallel import in_chunks
+from surffeat._kernels.jit import kernel, step
+from surffeat._kernels.lanes import aligned_empty, bits_of, load16, mask_of_bits16, repeat16, store, where
+from surffeat._kernels.threads import in_chunks
 from surffeat._types import Floats, Ints
 from surffeat.surface.adjacency import Neighbors
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from surffeat._lanes import aligned_empty
+from surffeat._kernels.lanes import aligned_empty
 from surffeat._types import Floats
 from surffeat.geometry.eigen.dense import dense_eigenpairs
 from surffeat.geometry.eigen.panels import WIDTH, combine, inner

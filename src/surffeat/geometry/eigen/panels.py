@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from llvmlite.binding import get_host_cpu_features
 
-from surffeat._jit import kernel, step
-from surffeat._lanes import aligned_empty, load16, peek, store
-from surffeat._parallel import in_chunks
+from surffeat._kernels.jit import kernel, step
+from surffeat._kernels.lanes import aligned_empty, load16, peek, store
+from surffeat._kernels.threads import in_chunks
 from surffeat._types import Floats
 
 WIDTH = 16

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from surffeat._jit import kernel
-from surffeat._lanes import aligned_empty, convert, load16, peek, repeat16, store
-from surffeat._parallel import in_chunks
+from surffeat._kernels.jit import kernel
+from surffeat._kernels.lanes import aligned_empty, convert, load16, peek, repeat16, store
+from surffeat._kernels.threads import in_chunks
 from surffeat._types import Floats, Ints
 from surffeat.geometry.eigen.cholesky import Symmetric, factorize, solve
 from surffeat.geometry.eigen.dissection import BLOCK, dissect

@@ -4,10 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from surffeat._remembered import remembered
 from surffeat._types import Floats, Ints
 from surffeat.geometry.laplacian.cloud import voronoi_laplacian
 from surffeat.geometry.laplacian.mesh import tufted_laplacian
-from surffeat.surface.clean import Clean, remembered
+from surffeat.surface.clean import Clean
 
 
 class Laplacian(NamedTuple):

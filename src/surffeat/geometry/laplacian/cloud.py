@@ -6,12 +6,12 @@ Laplacian of robust-laplacian 1.1 depends on where the origin is, and is far off
 
 import numpy as np
 
-from surffeat._jit import kernel, step
-from surffeat._parallel import in_chunks
+from surffeat._kernels.jit import kernel, step
+from surffeat._kernels.threads import in_chunks
+from surffeat._kernels.vectors import dot, minus, row, tangents
 from surffeat._types import Floats, Ints
-from surffeat._vectors import dot, minus, row, tangents
-from surffeat.geometry.nearest import nearest, owners
 from surffeat.geometry.planes import local_planes
+from surffeat.neighborhoods.nearest import nearest, owners
 from surffeat.surface.adjacency import Neighbors
 from surffeat.surface.clean import Clean
 

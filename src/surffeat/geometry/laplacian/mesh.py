@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from surffeat._jit import kernel, step
+from surffeat._kernels.jit import kernel, step
+from surffeat._kernels.vectors import dot, minus, row
 from surffeat._types import Bools, Floats, Ints
-from surffeat._vectors import dot, minus, row
 from surffeat.surface.adjacency import Mesh, ends_of, next_side, previous_side
 
 _MOLLIFICATION = 1e-5  # of the mean edge length: the slack given to every triangle inequality

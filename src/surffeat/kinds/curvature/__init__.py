@@ -5,14 +5,16 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from surffeat._types import Floats, Ints
+from surffeat._options import positive_integer, positive_number, settle
+from surffeat._remembered import remembered
+from surffeat._types import Floats
 from surffeat.geometry.normals import geometric_normals
-from surffeat.geometry.patches import Reach
-from surffeat.kinds.base import BuiltinKind, positive_integer, positive_number, rows_of, settle, shared
+from surffeat.kinds.builtin import BuiltinKind
 from surffeat.kinds.curvature.fit import fit_heights
 from surffeat.kinds.curvature.libigl import libigl_curvatures
 from surffeat.kinds.curvature.shape_operator import principal_curvatures, principal_directions
-from surffeat.surface import Surface
+from surffeat.neighborhoods.patches import Reach
+from surffeat.surface import Query
 
 _FLAT = 1e-6  # curvature times the surface's size: what rounding leaves on a plane
 
@@ -24,6 +26,7 @@ class _Fitted(BuiltinKind):
     method: Literal["quadric", "jet", "libigl"] = "quadric"
 
     labels: ClassVar[tuple[str, ...]] = ("",)
+    power: ClassVar[int] = -1
     failure: ClassVar[str] = "the vertex has no normal or too few neighbours"
 
     def __post_init__(self) -> None:
@@ -48,32 +51,30 @@ class _Fitted(BuiltinKind):
         option = "rings" if self.radius is None else "radius"
         return tuple(f"{label}_{option}{size}".lstrip("_") for size in self._sizes for label in self.labels)
 
-    def evaluate(self, surface: Surface, vertices: Ints) -> Floats:
-        unit = surface.placement.unit
-        reaches = [Reach(int(size)) if self.radius is None else Reach(0, size / unit) for size in self._sizes]
-        return np.hstack([self._evaluate(surface, vertices, reach) for reach in reaches])
+    @property
+    def power_of_length(self) -> int:
+        return self.power
 
-    def _evaluate(self, surface: Surface, vertices: Ints, reach: Reach) -> Floats:
+    def evaluate(self, query: Query) -> Floats:
+        reaches = [Reach(int(size)) if self.radius is None else Reach(0, query.to_clean(size)) for size in self._sizes]
+        return np.hstack([self._evaluate(query, reach) for reach in reaches])
+
+    def _evaluate(self, query: Query, reach: Reach) -> Floats:
         if self.method == "libigl":
-            curvatures = rows_of(self._libigl(surface, reach)[0], vertices)
+            curvatures = query.pick(libigl_curvatures(query, reach)[0])
         else:
-            curvatures = principal_curvatures(self._fits(surface, vertices, reach), vertices)
-            curvatures /= surface.placement.unit
-        return self._derive(curvatures, surface).reshape(len(vertices), len(self.labels))
+            curvatures = principal_curvatures(_fits(query, reach, self.method), query.vertices)
+        return self._derive(curvatures).reshape(len(curvatures), len(self.labels))
 
-    def _derive(self, curvatures: Floats, surface: Surface) -> Floats:
+    def _derive(self, curvatures: Floats) -> Floats:
         return curvatures
 
-    def _libigl(self, surface: Surface, reach: Reach) -> tuple[Floats, Floats]:
-        return shared((self.method, reach), lambda: libigl_curvatures(surface, reach))
 
-    def _fits(self, surface: Surface, vertices: Ints, reach: Reach) -> Floats:
-        def fit() -> Floats:
-            wanted = np.zeros(len(surface.clean.points) + 1, bool)  # the last takes the -1s
-            wanted[vertices] = True
-            return fit_heights(surface.clean, wanted[:-1], reach, self.method == "jet")
-
-        return shared((self.method, reach), fit)
+@remembered
+def _fits(query: Query, reach: Reach, method: str) -> Floats:
+    wanted = np.zeros(len(query.clean.points) + 1, bool)  # the last takes the -1s
+    wanted[query.vertices] = True
+    return fit_heights(query.clean, wanted[:-1], reach, method == "jet")
 
 
 @dataclass(frozen=True)
@@ -95,8 +96,9 @@ class GaussianCurvature(_Fitted):
     """k1 * k2, with the options of `Curvature`."""
 
     name: ClassVar[str] = "gaussian_curvature"
+    power: ClassVar[int] = -2
 
-    def _derive(self, curvatures: Floats, surface: Surface) -> Floats:
+    def _derive(self, curvatures: Floats) -> Floats:
         return curvatures[:, 0] * curvatures[:, 1]
 
 
@@ -106,7 +108,7 @@ class MeanCurvature(_Fitted):
 
     name: ClassVar[str] = "mean_curvature"
 
-    def _derive(self, curvatures: Floats, surface: Surface) -> Floats:
+    def _derive(self, curvatures: Floats) -> Floats:
         return (curvatures[:, 0] + curvatures[:, 1]) / 2
 
 
@@ -115,10 +117,11 @@ class ShapeIndex(_Fitted):
     """Koenderink's shape index, from -1 (cup) to 1 (cap) and 0 on a plane, with the options of `Curvature`."""
 
     name: ClassVar[str] = "shape_index"
+    power: ClassVar[int] = 0
 
-    def _derive(self, curvatures: Floats, surface: Surface) -> Floats:
+    def _derive(self, curvatures: Floats) -> Floats:
         k1, k2 = curvatures.T
-        is_flat = np.hypot(k1, k2) * surface.placement.unit < _FLAT
+        is_flat = np.hypot(k1, k2) < _FLAT
         return np.where(is_flat, 0, np.arctan2(k1 + k2, k1 - k2) * (2 / np.pi))
 
 
@@ -128,7 +131,7 @@ class Curvedness(_Fitted):
 
     name: ClassVar[str] = "curvedness"
 
-    def _derive(self, curvatures: Floats, surface: Surface) -> Floats:
+    def _derive(self, curvatures: Floats) -> Floats:
         return np.hypot(*curvatures.T) * 0.5**0.5
 
 
@@ -137,9 +140,10 @@ class PrincipalDirections(_Fitted):
     """The unit tangents along which k1 and k2 are taken, up to sign, with the options of `Curvature`."""
 
     name: ClassVar[str] = "principal_directions"
+    power: ClassVar[int] = 0
     labels: ClassVar[tuple[str, ...]] = ("d1x", "d1y", "d1z", "d2x", "d2y", "d2z")
 
-    def _evaluate(self, surface: Surface, vertices: Ints, reach: Reach) -> Floats:
+    def _evaluate(self, query: Query, reach: Reach) -> Floats:
         if self.method == "libigl":
-            return rows_of(self._libigl(surface, reach)[1], vertices)
-        return principal_directions(self._fits(surface, vertices, reach), geometric_normals(surface.clean), vertices)
+            return query.pick(libigl_curvatures(query, reach)[1])
+        return principal_directions(_fits(query, reach, self.method), geometric_normals(query.clean), query.vertices)

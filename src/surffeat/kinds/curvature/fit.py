@@ -5,13 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from surffeat._jit import kernel, step
-from surffeat._lanes import aligned_empty, load4, peek, repeat4, sqrt, store, where
-from surffeat._linalg import solve_four_systems
+from surffeat._kernels.jit import kernel, step
+from surffeat._kernels.lanes import aligned_empty, load4, peek, repeat4, sqrt, store, where
+from surffeat._kernels.linalg import solve_four_systems
+from surffeat._kernels.vectors import Vector, dot, minus, row, tangents, triple
 from surffeat._types import Bools, Floats, Ints
-from surffeat._vectors import Vector, dot, minus, row, tangents, triple
 from surffeat.geometry.normals import geometric_normals
-from surffeat.geometry.patches import CLUSTER, Patches, Reach, entries_of, for_each_patch
+from surffeat.geometry.planes import local_planes
+from surffeat.neighborhoods.patches import CLUSTER, Patches, Reach, entries_of, for_each_patch
 from surffeat.surface.clean import Clean
 
 _SAME_SIDE = 1e-4  # just above 0, so that rounding does not decide about exactly perpendicular normals
@@ -55,6 +56,7 @@ def fit_heights(clean: Clean, wanted: Bools, reach: Reach, is_jet: bool) -> Floa
     fitted at lower order.
     """
     normals = geometric_normals(clean)
+    crowding = local_planes(clean).crowding if clean.mesh is None else 1
     rings = reach.rings if reach.radius is None else 1
     widening = [(reach, _SAME_SIDE), *((wider, _EITHER_SIDE) for wider in (reach, Reach(rings + 1), Reach(rings + 3)))]
     attempts = [(model, *patch) for model in (_JETS * is_jet + [_QUADRIC]) for patch in widening]
@@ -80,7 +82,7 @@ def fit_heights(clean: Clean, wanted: Bools, reach: Reach, is_jet: bool) -> Floa
             )
             _fit_patches(clean.points, normals, patches, model, least_cosines, scratch, fits)
 
-        for_each_patch(clean, wanted, wider, fit)
+        for_each_patch(clean, wanted, wider, crowding, fit)
         wanted &= np.isnan(fits[:, 0])
     return fits
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from surffeat._jit import kernel, step
-from surffeat._linalg import major_axis_2d
-from surffeat._parallel import in_chunks
+from surffeat._kernels.jit import kernel, step
+from surffeat._kernels.linalg import major_axis_2d
+from surffeat._kernels.threads import in_chunks
+from surffeat._kernels.vectors import cross, plus, row, scaled, tangents
 from surffeat._types import Floats, Ints
-from surffeat._vectors import cross, plus, row, scaled, tangents
 
 _CHUNK = 16384
 

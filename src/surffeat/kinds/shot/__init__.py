@@ -5,13 +5,15 @@ from typing import ClassVar
 
 import numpy as np
 
-from surffeat._parallel import in_chunks
-from surffeat._types import Floats, Ints
+from surffeat._kernels.threads import in_chunks
+from surffeat._options import positive_integer, positive_number, settle
+from surffeat._remembered import remembered
+from surffeat._types import Floats
 from surffeat.geometry.support import support_radius
-from surffeat.kinds.base import BuiltinKind, positive_integer, positive_number, settle, shared
+from surffeat.kinds.builtin import BuiltinKind
 from surffeat.kinds.shot.describe import FEWEST_NEIGHBORS, describe
 from surffeat.kinds.shot.votes import N_BINS
-from surffeat.surface import Surface
+from surffeat.surface import Query, Surface
 
 _COSINE_GROUP_STARTS = [0, 1, 5, 10]  # the end bins stay apart: on a smooth patch they hold most votes
 
@@ -42,21 +44,28 @@ class SHOT(BuiltinKind):
     def columns(self) -> tuple[str, ...]:
         return tuple(map(str, range(self.n_columns)))
 
-    def evaluate(self, surface: Surface, vertices: Ints) -> Floats:
-        options = support_radius(surface, self.radius), self.max_neighbors
-        return shared((describe, options), lambda: describe(surface.clean, vertices, *options))
+    def evaluate(self, query: Query) -> Floats:
+        return _descriptors(query, support_radius(query, self.radius), self.max_neighbors)
+
+    def support_radii(self, query: Query) -> tuple[float, ...]:
+        return (support_radius(query, self.radius),)
+
+
+@remembered
+def _descriptors(query: Query, radius: float, max_neighbors: int | None) -> Floats:
+    return describe(query.clean, query.vertices, radius, max_neighbors)
 
 
 class _Pooled(SHOT):
-    def evaluate(self, surface: Surface, vertices: Ints) -> Floats:
-        whole, pooled = super().evaluate(surface, vertices), np.empty((len(vertices), self.n_columns), np.float32)
+    def evaluate(self, query: Query) -> Floats:
+        whole, pooled = super().evaluate(query), np.empty((len(query.vertices), self.n_columns), np.float32)
 
         def pool(start: int, stop: int) -> None:
             wedges = whole[start:stop].reshape(stop - start, self.n_columns // 16, -1, 44).sum(axis=2)
             sums = np.add.reduceat(wedges.reshape(-1, 11), _COSINE_GROUP_STARTS, axis=1).reshape(stop - start, -1)
             pooled[start:stop] = sums / np.linalg.norm(sums, axis=1, keepdims=True)
 
-        in_chunks(pool, len(vertices), 2048)
+        in_chunks(pool, len(pooled), 2048)
         return pooled
 
     def working_memory(self, surface: Surface) -> int:

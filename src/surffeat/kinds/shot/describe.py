@@ -4,16 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from surffeat._jit import kernel
-from surffeat._lanes import aligned_empty
-from surffeat._parallel import in_chunks, per_thread
+from surffeat._kernels.jit import kernel
+from surffeat._kernels.lanes import aligned_empty
+from surffeat._kernels.threads import in_chunks, per_thread
+from surffeat._kernels.vectors import dot, row
+from surffeat._remembered import remembered
 from surffeat._types import Floats, Ints
-from surffeat._vectors import dot, row
-from surffeat.geometry.balls import BoxTree, box_tree, in_eights, leaves_near, tree_of
 from surffeat.geometry.normals import vertex_normals
 from surffeat.kinds.shot.frame import axis_signs, to_local, unsigned_axes
 from surffeat.kinds.shot.votes import BALLOTS_SHAPE, N_BINS, write_histogram
-from surffeat.surface.clean import Clean, remembered
+from surffeat.neighborhoods.balls import BoxTree, box_tree, in_eights, leaves_near, tree_of
+from surffeat.surface.clean import Clean
 
 FEWEST_NEIGHBORS = 5
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from surffeat._jit import step
-from surffeat._lanes import (
+from surffeat._kernels.jit import step
+from surffeat._kernels.lanes import (
     SET_LANES_FIRST,
     absolute,
     bits_of,
@@ -25,10 +25,10 @@ from surffeat._lanes import (
     total,
     where,
 )
-from surffeat._linalg import add_outer_product, major_and_minor_axes
+from surffeat._kernels.linalg import add_outer_product, major_and_minor_axes
+from surffeat._kernels.vectors import Vector, cross, dot, minus, scaled
 from surffeat._types import Floats, Ints
-from surffeat._vectors import Vector, cross, dot, minus, scaled
-from surffeat.geometry.balls import vectors_of
+from surffeat.neighborhoods.balls import vectors_of
 
 X, Y, Z, DISTANCE, COSINE = range(5)  # the rows of `local`
 

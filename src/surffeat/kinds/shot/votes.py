@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from surffeat._jit import step
-from surffeat._lanes import absolute, floor, load16, peek, sqrt, store, where
+from surffeat._kernels.jit import step
+from surffeat._kernels.lanes import absolute, floor, load16, peek, sqrt, store, where
 from surffeat._types import Floats, Ints
 from surffeat.kinds.shot.frame import COSINE, DISTANCE, X, Y, Z
 

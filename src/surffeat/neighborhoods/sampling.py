@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from surffeat._jit import kernel, step
+from surffeat._kernels.jit import kernel, step
 from surffeat._types import Floats, Ints
 
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from surffeat._jit import kernel, step
-from surffeat._lanes import SET_LANES_FIRST, bits_of, count_set, load8, load16, peek, repeat16, store
+from surffeat._kernels.jit import kernel, step
+from surffeat._kernels.lanes import SET_LANES_FIRST, bits_of, count_set, load8, load16, peek, repeat16, store
+from surffeat._kernels.vectors import Vector, dot, minus, row
 from surffeat._types import Floats, Ints
-from surffeat._vectors import Vector, dot, minus, row
-from surffeat.geometry.balls import BoxTree, leaves_near, tree_of, vectors_of
+from surffeat.neighborhoods.balls import BoxTree, leaves_near, tree_of, vectors_of
 from surffeat.surface.adjacency import Neighbors
 from surffeat.surface.clean import Clean
 

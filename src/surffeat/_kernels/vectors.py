@@ -4,8 +4,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from surffeat._jit import step
-from surffeat._lanes import peek
+from surffeat._kernels.jit import step
+from surffeat._kernels.lanes import peek
 from surffeat._types import Floats
 
 Vector: TypeAlias = tuple[Any, Any, Any]

@@ -4,12 +4,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from surffeat._jit import kernel, step
-from surffeat._lanes import SET_LANES_FIRST, aligned_empty, bits_of, count_set, load8, peek, store, where
-from surffeat._parallel import in_chunks
+from surffeat._kernels.jit import kernel, step
+from surffeat._kernels.lanes import SET_LANES_FIRST, aligned_empty, bits_of, count_set, load8, peek, store, where
+from surffeat._kernels.threads import in_chunks
+from surffeat._kernels.vectors import Vector, dot
+from surffeat._remembered import remembered
 from surffeat._types import Floats, Ints
-from surffeat._vectors import Vector, dot
-from surffeat.surface.clean import Clean, remembered
+from surffeat.surface.clean import Clean
 
 _FAR = 1e100  # where the padding lies
 

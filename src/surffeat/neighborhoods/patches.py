@@ -9,13 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from surffeat._jit import kernel, step
-from surffeat._lanes import SET_LANES_FIRST, bits_of, count_set, load8, peek, store
-from surffeat._parallel import in_chunks, per_thread
+from surffeat._kernels.jit import kernel, step
+from surffeat._kernels.lanes import SET_LANES_FIRST, bits_of, count_set, load8, peek, store
+from surffeat._kernels.threads import in_chunks, per_thread
+from surffeat._kernels.vectors import dot, minus, row
 from surffeat._types import Bools, Floats, Ints
-from surffeat._vectors import dot, minus, row
-from surffeat.geometry.nearest import nearest, within
-from surffeat.geometry.planes import local_planes
+from surffeat.neighborhoods.nearest import nearest, within
 from surffeat.surface.adjacency import Neighbors
 from surffeat.surface.clean import Clean
 
@@ -50,10 +49,11 @@ class _Search(NamedTuple):
     masks: Ints
 
 
-def for_each_patch(clean: Clean, wanted: Bools, reach: Reach, visit: Callable[[Patches], None]) -> None:
+def for_each_patch(clean: Clean, wanted: Bools, reach: Reach, crowding: int, visit: Callable[[Patches], None]) -> None:
     """Call `visit`, from several threads, with the patches of the wanted vertices.
 
-    The order of a vertex's neighbours does not depend on what else is wanted.
+    The order of a vertex's neighbours does not depend on what else is wanted. A cloud takes `crowding` times as many
+    points as the rings hold.
     """
     n = len(clean.points)
     bits = np.zeros(-(-n // CLUSTER), "<i8")
@@ -80,7 +80,7 @@ def for_each_patch(clean: Clean, wanted: Bools, reach: Reach, visit: Callable[[P
             visit(Patches(firsts[start:end], bits[start:end], offsets, search.members, search.masks))
             start = end
 
-    def search_cloud(start: int, stop: int, crowding: int) -> None:
+    def search_cloud(start: int, stop: int) -> None:
         centres = (firsts[start:stop, None] + np.arange(CLUSTER)).ravel()
         centres = centres[np.unpackbits(bits[start:stop].view(np.uint8), bitorder="little").view(bool)]
         if reach.radius is None:
@@ -94,10 +94,7 @@ def for_each_patch(clean: Clean, wanted: Bools, reach: Reach, visit: Callable[[P
         visit(Patches(firsts[start:stop], bits[start:stop], offsets, keys[order].astype(np.uint32), masks[order]))
 
     if clean.mesh is None:
-        crowding = local_planes(clean).crowding
-        in_chunks(
-            search_cloud, len(firsts), _CLUSTERS_PER_CHUNK if (reach.radius, crowding) == (None, 1) else 1, crowding
-        )
+        in_chunks(search_cloud, len(firsts), _CLUSTERS_PER_CHUNK if (reach.radius, crowding) == (None, 1) else 1)
     else:
         in_chunks(search_mesh, len(firsts), _CLUSTERS_PER_CHUNK, clean.mesh.ring)
 

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from surffeat._jit import step
-from surffeat._lanes import absolute, load4, repeat4, store
+from surffeat._kernels.jit import step
+from surffeat._kernels.lanes import absolute, load4, repeat4, store
+from surffeat._kernels.vectors import Vector, cross, dot, minus, plus, scaled, tangents
 from surffeat._types import Floats
-from surffeat._vectors import Vector, cross, dot, minus, plus, scaled, tangents
 
 
 @step

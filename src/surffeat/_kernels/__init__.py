@@ -1,0 +1,1 @@
+"""What kernels are made of. Nothing outside this package imports numba or llvmlite."""

@@ -1,0 +1,1 @@
+"""Which vertices are near which: rings, balls, nearest points and even samples."""
