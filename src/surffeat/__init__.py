@@ -21,6 +21,7 @@ from surffeat.kinds.multiscale import Multiscale
 from surffeat.kinds.protocol import Kind
 from surffeat.kinds.shot import SHOT, SHOT16, SHOT64
 from surffeat.kinds.spectral import HKS, SIHKS, WKS
+from surffeat.neighborhoods.graph import neighbors
 from surffeat.operators import eigenbasis, gradient, laplacian
 from surffeat.plotting import plot
 from surffeat.surface import Surface
@@ -56,6 +57,7 @@ __all__ = [
     "laplacian",
     "load",
     "load_features",
+    "neighbors",
     "plot",
     "shapes",
 ]
