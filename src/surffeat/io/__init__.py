@@ -4,20 +4,23 @@ import importlib
 import os
 import re
 import stat
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from surffeat.errors import SurfaceError
+from surffeat.io._mesh_like import MeshLike
 from surffeat.io._polygons import triangulate, unstrip
 from surffeat.io.freesurfer import FREESURFER_MAGIC
 from surffeat.surface import Surface
-from surffeat.surface.objects import Parts, parts_of
+from surffeat.surface.objects import Contents, contents_of
+from surffeat.surface.side import Side
 
-__all__ = ["as_surface", "is_surface_file", "load"]
+__all__ = ["MeshLike", "as_surface", "is_surface_file", "load"]
 
-# Each format's module has `read(path) -> Parts`, and is imported when first needed.
+# Each format's module has `read(path) -> Contents`, and is imported when first needed.
 _MODULES = {f".{name}": name for name in ("obj", "off", "ply", "stl", "glb", "xyz", "pcd", "vtk")}
 _MODULES |= {".vtp": "vtk", ".gii": "gifti", ".pial": "freesurfer"}
 _FREESURFER_NAME = re.compile(
@@ -27,11 +30,14 @@ _FREESURFER_NAME = re.compile(
 _GIFTI_WITHOUT_SURFACE = (".func.gii", ".shape.gii", ".label.gii", ".time.gii")
 
 
-def load(path: str | os.PathLike[str], *, weld: bool = True, orient: bool = True) -> Surface:
+def load(
+    path: str | os.PathLike[str], *, viewpoint: Any = None, up: Any = None, weld: bool = True, orient: bool = True
+) -> Surface:
     """Read a mesh or point cloud, with its vertices in the file's order.
 
     Args:
         path: an OBJ, OFF, PLY, STL, GLB, XYZ, PCD, VTK, VTP, GIFTI or FreeSurfer file.
+        viewpoint, up: as for `Surface`. A cloud's stored normals are turned to that side.
         weld, orient: as for `Surface`.
 
     Raises:
@@ -41,7 +47,7 @@ def load(path: str | os.PathLike[str], *, weld: bool = True, orient: bool = True
     path = Path(path)
     try:
         with np.errstate(invalid="ignore", over="ignore"):  # NaN and infinity are for validation to judge
-            return _assemble(_read(path), weld, orient)
+            return _assemble(_read(path), viewpoint, up, weld, orient)
     except SurfaceError as error:
         raise SurfaceError(f"{path}: {error}") from error.__cause__
 
@@ -53,7 +59,7 @@ def is_surface_file(path: str | os.PathLike[str]) -> bool:
     return _format(Path(path)) is not None and not is_macos_metadata and not name.endswith(_GIFTI_WITHOUT_SURFACE)
 
 
-def as_surface(mesh: Any) -> Surface:
+def as_surface(mesh: MeshLike) -> Surface:
     """Turn anything that `compute_features` takes as a mesh into a `Surface`."""
     if isinstance(mesh, Surface):
         return mesh
@@ -65,8 +71,8 @@ def as_surface(mesh: Any) -> Surface:
                 raise SurfaceError("a mesh is (vertices, faces): give normals as Surface(vertices, faces, normals=...)")
             return Surface(*mesh)
         return Surface(mesh)
-    if parts := parts_of(mesh):
-        return _assemble(parts)
+    if contents := contents_of(mesh):
+        return _assemble(contents)
     if hasattr(mesh, "__array__"):
         return Surface(mesh)
     raise SurfaceError(
@@ -86,7 +92,7 @@ def _format(path: Path) -> str | None:
     return _MODULES.get(path.suffix.lower()) or ("freesurfer" if _FREESURFER_NAME.search(path.name.lower()) else None)
 
 
-def _read(path: Path) -> Parts:
+def _read(path: Path) -> Contents:
     status = path.stat()
     if stat.S_ISDIR(status.st_mode):
         raise SurfaceError("this is a folder, not a file")
@@ -97,17 +103,27 @@ def _read(path: Path) -> Parts:
             if file.read(3) != FREESURFER_MAGIC:
                 raise SurfaceError(f"the name does not end in a known format: {', '.join(_MODULES)}")
         module = "freesurfer"
-    parts: Parts = importlib.import_module(f"{__name__}.{module}").read(path)
-    return parts
+    contents: Contents = importlib.import_module(f"{__name__}.{module}").read(path)
+    return contents
 
 
-def _assemble(parts: Parts, weld: bool = True, orient: bool = True) -> Surface:
-    faces = parts.triangles
-    if parts.polygons:
-        faces = triangulate(parts.vertices, parts.polygons)
-    if parts.strips and len(parts.strips.counts):
-        from_strips = unstrip(len(parts.vertices), parts.strips)
+def _assemble(
+    contents: Contents, viewpoint: Any = None, up: Any = None, weld: bool = True, orient: bool = True
+) -> Surface:
+    faces = contents.triangles
+    if contents.polygons:
+        faces = triangulate(contents.vertices, contents.polygons)
+    if contents.strips and len(contents.strips.counts):
+        from_strips = unstrip(len(contents.vertices), contents.strips)
         faces = from_strips if faces is None else np.concatenate([faces, from_strips])
     # A mesh's stored normals are for shading, and differ from one exporter to the next.
-    is_cloud = faces is None or not len(faces)
-    return Surface(parts.vertices, faces, normals=parts.normals if is_cloud else None, weld=weld, orient=orient)
+    normals = contents.normals if faces is None or not len(faces) else None
+    build = partial(Surface, contents.vertices, faces, weld=weld, orient=orient)
+    if viewpoint is None and up is None:
+        return build(normals=normals, up=contents.up, sensor=contents.sensor)
+    surface = build(normals=normals, viewpoint=viewpoint, up=up)
+    if surface.normals is None:
+        return surface
+    facing = Side(viewpoint=surface.viewpoint, up=surface.up).facing(surface.vertices)
+    is_away = (surface.normals * np.asarray(facing)).sum(axis=1, keepdims=True) < 0
+    return build(normals=np.where(is_away, -surface.normals, surface.normals), viewpoint=viewpoint, up=up)

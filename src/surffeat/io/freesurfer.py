@@ -6,13 +6,13 @@ from pathlib import Path
 from surffeat._extras import require
 from surffeat.errors import SurfaceError
 from surffeat.io._library import reading
-from surffeat.surface.objects import Parts
+from surffeat.surface.objects import Contents
 from surffeat.surface.validation import check_size
 
 FREESURFER_MAGIC = b"\xff\xff\xfe"
 
 
-def read(path: Path) -> Parts:
+def read(path: Path) -> Contents:
     """Read the surface in FreeSurfer's own surface coordinates."""
     freesurfer = require("nibabel.freesurfer", extra="nibabel", purpose="Reading FreeSurfer surfaces")
     with path.open("rb") as file, reading("a FreeSurfer surface"):
@@ -26,4 +26,4 @@ def read(path: Path) -> Parts:
             raise SurfaceError(
                 f"the file is truncated: its header promises {n_vertices:,} vertices and {n_faces:,} faces"
             )
-        return Parts(*freesurfer.read_geometry(path))
+        return Contents(*freesurfer.read_geometry(path))

@@ -7,13 +7,13 @@ from pathlib import Path
 from surffeat._extras import require
 from surffeat.errors import SurfaceError
 from surffeat.io._library import reading
-from surffeat.surface.objects import Parts
+from surffeat.surface.objects import Contents
 from surffeat.surface.validation import check_size
 
 _BEST_COMPRESSION = 1032  # of zlib
 
 
-def read(path: Path) -> Parts:
+def read(path: Path) -> Contents:
     """Read the point set and its triangles, in the coordinates that they are stored in."""
     gifti = require("nibabel.gifti", extra="nibabel", purpose="Reading GIFTI")
     _check_counts(path.read_bytes())
@@ -27,7 +27,7 @@ def read(path: Path) -> Parts:
         )
     if triangles and triangles[0].data is None:
         raise SurfaceError("the array of triangles has no data")
-    return Parts(points[0].data, triangles[0].data if triangles else None)
+    return Contents(points[0].data, triangles[0].data if triangles else None)
 
 
 def _check_counts(data: bytes) -> None:

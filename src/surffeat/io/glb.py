@@ -10,13 +10,13 @@ import trimesh
 
 from surffeat.errors import SurfaceError
 from surffeat.io._library import reading
-from surffeat.surface.objects import Parts, scene_parts
+from surffeat.surface.objects import Contents, scene_contents
 from surffeat.surface.validation import check_size
 
 _TRIANGLE_FAN = 6
 
 
-def read(path: Path) -> Parts:
+def read(path: Path) -> Contents:
     """Read every mesh that the scene places, with its node's transform applied."""
     data = path.read_bytes()
     with reading("GLB"):
@@ -26,7 +26,7 @@ def read(path: Path) -> Parts:
         if size > len(data):
             raise SurfaceError(f"the file is truncated: its header promises {size:,} bytes, and it has {len(data):,}")
         _check_contents(json.loads(data[20 : 20 + json_size]), len(data))
-        return scene_parts(trimesh.load_scene(BytesIO(data), "glb", process=False, skip_materials=True))
+        return scene_contents(trimesh.load_scene(BytesIO(data), "glb", process=False, skip_materials=True))
 
 
 def _check_contents(header: dict[str, Any], n_bytes: int) -> None:

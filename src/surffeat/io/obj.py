@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 
 from surffeat.io._text import Lines, keyword, runs, text_start
-from surffeat.surface.objects import Cells, Parts
+from surffeat.surface.objects import Cells, Contents
 
 
-def read(path: Path) -> Parts:
+def read(path: Path) -> Contents:
     """Read the `v` and `f` statements, and a point cloud's `vn`."""
     data = path.read_bytes()
     lines = Lines(data, text_start(data))
@@ -21,7 +21,7 @@ def read(path: Path) -> Parts:
     if not len(face_rows):
         normal_rows = np.flatnonzero(lines.keywords == keyword("vn"))
         has_normals = len(normal_rows) == len(vertex_rows)
-        return Parts(vertices, normals=lines.triples(normal_rows, "a normal") if has_normals else None)
+        return Contents(vertices, normals=lines.triples(normal_rows, "a normal") if has_normals else None)
 
     counts = lines.counts[face_rows]
     lines.refuse(counts < 3, face_rows, "a face needs at least three corners")
@@ -36,4 +36,4 @@ def read(path: Path) -> Parts:
             np.repeat(face_rows, counts)[first],
             f"a face has the index {written[first]:.12g}, and the vertices are numbered from 1 to {len(vertices)}",
         )
-    return Parts(vertices, polygons=Cells(counts, corners.astype(np.int64)))
+    return Contents(vertices, polygons=Cells(counts, corners.astype(np.int64)))

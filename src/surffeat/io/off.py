@@ -7,7 +7,7 @@ import numpy as np
 
 from surffeat.errors import SurfaceError
 from surffeat.io._text import Lines, runs, text_start
-from surffeat.surface.objects import Cells, Parts
+from surffeat.surface.objects import Cells, Contents
 from surffeat.surface.validation import check_size
 
 _GAP = rb"(?:\s|#[^\r\n]*+)*+"
@@ -18,7 +18,7 @@ _HEADER = re.compile(
 )
 
 
-def read(path: Path) -> Parts:
+def read(path: Path) -> Contents:
     """Read one vertex or face from each line. Colours after either are ignored."""
     data = path.read_bytes()
     header = _HEADER.match(data, text_start(data))
@@ -35,11 +35,11 @@ def read(path: Path) -> Parts:
     vertices = lines.triples(vertex_rows, "a vertex")
     if not n_faces:
         has_normals = b"N" in (header[1] or b"").upper()
-        return Parts(vertices, normals=lines.triples(vertex_rows, "a normal", skip=3) if has_normals else None)
+        return Contents(vertices, normals=lines.triples(vertex_rows, "a normal", skip=3) if has_normals else None)
 
     starts = lines.starts[n_vertices:]
     sizes = lines.values[starts]
     fits = (sizes >= 0) & (sizes < lines.counts[n_vertices:]) & (sizes == np.floor(sizes))
     lines.refuse(~fits, face_rows, "a face must give its number of corners and then that many indices")
     counts = sizes.astype(np.int64)
-    return Parts(vertices, polygons=Cells(counts, runs(lines.values, starts + 1, counts)))
+    return Contents(vertices, polygons=Cells(counts, runs(lines.values, starts + 1, counts)))

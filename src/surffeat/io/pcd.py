@@ -10,7 +10,7 @@ from surffeat._extras import require
 from surffeat.errors import SurfaceError
 from surffeat.io._library import reading
 from surffeat.io._text import Lines, text_start
-from surffeat.surface.objects import Parts, parts_of
+from surffeat.surface.objects import Contents, contents_of
 from surffeat.surface.validation import check_size
 
 _DATA_LINE = re.compile(rb"[\r\n][ \t]*DATA[ \t]+(ascii|binary|binary_compressed)[ \t]*(?:\r\n|\r|\n)", re.IGNORECASE)
@@ -19,7 +19,7 @@ _TYPES = {"f": "<f", "i": "<i", "u": "<u"}
 _LZF_BEST_RATIO = 88  # three bytes stand for at most 264
 
 
-def read(path: Path) -> Parts:
+def read(path: Path) -> Contents:
     """Read positions and normals. The NaN points of an organised cloud keep their rows."""
     data = path.read_bytes()
     start = text_start(data)
@@ -35,6 +35,7 @@ def read(path: Path) -> Parts:
         n_points = (
             int(header["points"][0]) if "points" in header else int(header["width"][0]) * int(header["height"][0])
         )
+        sensor = [float(word) for word in header["viewpoint"][:3]] if "viewpoint" in header else None
     if len(names) != len(counts) or min(counts, default=0) < 1 or not set(_POSITION) <= set(names):
         raise SurfaceError("the header's FIELDS must include x, y and z, each with a SIZE, a TYPE and a COUNT")
     if n_points < 1:
@@ -55,17 +56,17 @@ def read(path: Path) -> Parts:
         records = np.frombuffer(data, record, n_points, last.end())
         table = np.column_stack([records[f"f{field}"][:, 0] for field in fields])
     else:
-        return _read_compressed(path, data[last.end() :], n_points, record.itemsize)
-    return Parts(table[:, :3], normals=table[:, 3:] if len(fields) > 3 else None)
+        return _read_compressed(path, data[last.end() :], n_points, record.itemsize)._replace(sensor=sensor)
+    return Contents(table[:, :3], normals=table[:, 3:] if len(fields) > 3 else None, sensor=sensor)
 
 
-def _read_compressed(path: Path, body: bytes, n_points: int, point_size: int) -> Parts:
+def _read_compressed(path: Path, body: bytes, n_points: int, point_size: int) -> Contents:
     packed, unpacked = struct.unpack_from("<II", body) if len(body) >= 8 else (0, 0)
     if packed > len(body) - 8 or unpacked != n_points * point_size or unpacked > _LZF_BEST_RATIO * packed:
         raise SurfaceError(f"the file is truncated or damaged: its header promises {n_points:,} points")
     open3d = require("open3d", extra="open3d", purpose="Reading compressed PCD")
     with reading("PCD"), open3d.utility.VerbosityContextManager(open3d.utility.VerbosityLevel.Error):
-        parts = parts_of(open3d.t.io.read_point_cloud(str(path), format="pcd"))
-    if parts is None or len(parts.vertices) != n_points:
+        contents = contents_of(open3d.t.io.read_point_cloud(str(path), format="pcd"))
+    if contents is None or len(contents.vertices) != n_points:
         raise SurfaceError("the file is damaged: its points do not decompress")
-    return parts
+    return contents

@@ -11,13 +11,13 @@ from surffeat._types import Ints
 from surffeat.errors import SurfaceError
 from surffeat.io._ply_header import Element, read_header
 from surffeat.io._text import Lines, runs
-from surffeat.surface.objects import Cells, Parts
+from surffeat.surface.objects import Cells, Contents
 from surffeat.surface.validation import check_size
 
 _Columns = dict[str, Any]  # an array for each single property, and Cells for each list
 
 
-def read(path: Path) -> Parts:
+def read(path: Path) -> Contents:
     """Read the vertex, face and tristrips elements, and step over the others."""
     data = path.read_bytes()
     elements, is_text, start = read_header(data)
@@ -31,9 +31,9 @@ def read(path: Path) -> Parts:
         raise SurfaceError("the header's vertex element must have the properties x, y and z")
     polygons, strips = _indices(tables, "face"), _indices(tables, "tristrips")
     if polygons or strips:
-        return Parts(vertices, polygons=polygons, strips=strips)
+        return Contents(vertices, polygons=polygons, strips=strips)
     prefix = "n" if "nx" in tables["vertex"] else "normal_"
-    return Parts(vertices, normals=_stacked(tables["vertex"], *(prefix + axis for axis in "xyz")))
+    return Contents(vertices, normals=_stacked(tables["vertex"], *(prefix + axis for axis in "xyz")))
 
 
 def _stacked(columns: _Columns, *names: str) -> np.ndarray | None:

@@ -12,7 +12,7 @@ from surffeat._kernels.vectors import set_row, triple
 from surffeat._types import Floats, Ints
 from surffeat.errors import SurfaceError
 from surffeat.io._text import Lines, keyword, text_start
-from surffeat.surface.objects import Parts
+from surffeat.surface.objects import Contents
 from surffeat.surface.validation import check_size
 
 _HEADER_BYTES, _FACE = 84, np.dtype("V12,V36,V2")  # a normal, three corners and two spare bytes
@@ -20,7 +20,7 @@ _BATCH = 64
 _MIXER, _32 = np.uint64(0x9E3779B97F4A7C15), np.uint64(32)
 
 
-def read(path: Path) -> Parts:
+def read(path: Path) -> Contents:
     """Give one vertex per distinct position, in order of first appearance."""
     corners = _corners(path)
     corners += 0.0  # turns -0.0 into 0.0, so that equal positions have equal bits
@@ -30,7 +30,7 @@ def read(path: Path) -> Parts:
         firsts = np.empty((len(table) * 2 // 3, 3), words.dtype)
         if (n_vertices := _number_rows(words, table, firsts, numbers)) >= 0:
             break
-    return Parts(firsts[:n_vertices].view(corners.dtype), numbers.reshape(-1, 3))
+    return Contents(firsts[:n_vertices].view(corners.dtype), numbers.reshape(-1, 3))
 
 
 def _corners(path: Path) -> Floats:

@@ -10,7 +10,7 @@ from typing import Any
 from surffeat._extras import require
 from surffeat.errors import SurfaceError
 from surffeat.io._library import reading
-from surffeat.surface.objects import Parts, pyvista_parts
+from surffeat.surface.objects import Contents, pyvista_contents
 from surffeat.surface.validation import check_size
 
 _LEGACY_COUNTS = re.compile(rb"\n(POINTS|POLYGONS|TRIANGLE_STRIPS|CELLS|LINES|VERTICES) +(\d{1,99}) *(\d{0,99})", re.I)
@@ -21,7 +21,7 @@ _BEST_COMPRESSION = 10_000  # items per byte
 _messages_lock = threading.Lock()
 
 
-def read(path: Path) -> Parts:
+def read(path: Path) -> Contents:
     """Read the polygons and strips of a data set, or its points if it has neither."""
     pyvista = require("pyvista", extra="pyvista", purpose="Reading VTK and VTP")
     from vtkmodules.vtkIOLegacy import vtkDataSetReader
@@ -40,7 +40,7 @@ def read(path: Path) -> Parts:
         mesh = pyvista.wrap(reader.GetOutput())
         if not mesh.n_cells and _DECLARES_CELLS.search(data):
             raise SurfaceError("the file is truncated: it has CELLS and no CELL_TYPES")
-        return pyvista_parts(mesh)
+        return pyvista_contents(mesh)
 
 
 def _check_counts(data: bytes, is_xml: bool) -> None:

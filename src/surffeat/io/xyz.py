@@ -9,7 +9,7 @@ import numpy as np
 from surffeat._types import Floats
 from surffeat.errors import SurfaceError
 from surffeat.io._text import not_a_number, text_start
-from surffeat.surface.objects import Parts
+from surffeat.surface.objects import Contents
 
 _NUMBER = re.compile(r"[-+]?((\d++\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf(inity)?)", re.IGNORECASE | re.ASCII)
 _ERROR_CELL = re.compile(r"#(?:N/[AD]|NV|[A-Z/0]+[!?])(?![^\s,;])")  # a spreadsheet's #N/A or #DIV/0!
@@ -17,7 +17,7 @@ _COMMENT = re.compile(rf"(?<!\d\.)(?!{_ERROR_CELL.pattern})#")  # nor does 1.#IN
 _NORMAL_NAMES = (("nx", "ny", "nz"), ("normalx", "normaly", "normalz"))
 
 
-def read(path: Path) -> Parts:
+def read(path: Path) -> Contents:
     """Read the columns that a header names, or else the first three, and unit normals if there are any."""
     data = path.read_bytes()
     lines = data[text_start(data) :].decode(errors="replace").splitlines()
@@ -34,14 +34,14 @@ def read(path: Path) -> Parts:
         table = _table(lines, first, separator, width, list(range(width)))
         if width < 3:
             raise SurfaceError(f"line {first + 1}: a point needs three coordinates")
-        parts = Parts(table[:, :3], normals=_unit_normals(table))
+        contents = Contents(table[:, :3], normals=_unit_normals(table))
     else:
         normal_names = next((trio for trio in _NORMAL_NAMES if set(trio) <= set(names)), ())
         table = _table(lines, first, separator, width, [names.index(name) for name in (*"xyz", *normal_names)])
-        parts = Parts(table[:, :3], normals=table[:, 3:] if normal_names else None)
+        contents = Contents(table[:, :3], normals=table[:, 3:] if normal_names else None)
     if first and re.fullmatch("[0-9]{1,18}", count := lines[first - 1].strip()) and int(count) != len(table):
         raise SurfaceError(f"line {first} promises {int(count):,} points, and the file has {len(table):,}")
-    return parts
+    return contents
 
 
 def _content(line: str) -> str:

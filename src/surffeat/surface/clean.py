@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from surffeat._types import Bools, Floats, Ints
 from surffeat.surface.adjacency import Mesh
 
@@ -43,6 +45,15 @@ class Clean:
     boundary: Bools  # (k,)
     index_of_row: Ints  # (n,) int32: each user's vertex among `points`, or -1
     repairs: Repairs
-    facing: Floats | None = None  # (k, 3) for a cloud: unit vectors towards the caller's `viewpoint`, or along `up`
+    facing: Floats | None = (
+        None  # (k, 3) for a cloud: unit vectors towards the caller's `viewpoint`, or along `up`; or 0
+    )
     sensor: Floats | None = None  # (3,) for a cloud: where its file says it was scanned from, which may be untrue
     memory: dict[Any, Any] = field(default_factory=dict)
+
+    def first_rows(self) -> Ints:
+        """For each point, the first of the caller's rows that it stands for."""
+        n_rows = len(self.index_of_row)
+        first = np.full(len(self.points) + 1, n_rows)  # the last takes the -1s
+        np.minimum.at(first, self.index_of_row, np.arange(n_rows))
+        return first[:-1]

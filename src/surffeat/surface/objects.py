@@ -21,7 +21,7 @@ class Cells(NamedTuple):
     corners: np.ndarray
 
 
-class Parts(NamedTuple):
+class Contents(NamedTuple):
     """What a file or an object holds, not yet validated. It has either triangles, or polygons and strips."""
 
     vertices: Any
@@ -29,9 +29,11 @@ class Parts(NamedTuple):
     normals: Any = None
     polygons: Cells | None = None
     strips: Cells | None = None
+    sensor: Any = None  # where the file says that the points were scanned from
+    up: Any = None  # the direction that the format's surfaces face, unless the caller says otherwise
 
 
-def parts_of(mesh: Any) -> Parts | None:
+def contents_of(mesh: Any) -> Contents | None:
     """Take apart a trimesh, Open3D, PyVista or PyTorch Geometric object. Return None for anything else."""
     for base in type(mesh).__mro__:
         if convert := _CONVERTERS.get((str(base.__module__).partition(".")[0], base.__name__)):
@@ -39,54 +41,56 @@ def parts_of(mesh: Any) -> Parts | None:
     return None
 
 
-def scene_parts(scene: Any) -> Parts:
+def scene_contents(scene: Any) -> Contents:
     """Every placed copy of the scene's meshes and clouds, in the order of `scene.geometry`, then of node names."""
     vertices, n_vertices = [np.empty((0, 3))], 0
     faces: list[Ints] = [np.empty((0, 3), np.int64)]
     nodes = scene.graph.geometry_nodes
-    shapes = [(parts, nodes.get(name, ())) for name, shape in scene.geometry.items() if (parts := parts_of(shape))]
+    shapes = [
+        (contents, nodes.get(name, ())) for name, shape in scene.geometry.items() if (contents := contents_of(shape))
+    ]
     check_size(
-        sum(len(parts.vertices) * len(copies) for parts, copies in shapes),
-        sum(len(parts.triangles) * len(copies) for parts, copies in shapes if parts.triangles is not None),
+        sum(len(contents.vertices) * len(copies) for contents, copies in shapes),
+        sum(len(contents.triangles) * len(copies) for contents, copies in shapes if contents.triangles is not None),
     )
-    for parts, copies in shapes:
-        own_faces = None if parts.triangles is None else checked_faces(parts.triangles, len(parts.vertices))
+    for contents, copies in shapes:
+        own_faces = None if contents.triangles is None else checked_faces(contents.triangles, len(contents.vertices))
         for node in sorted(copies, key=str):
             matrix = scene.graph[node][0]
-            vertices.append(parts.vertices @ matrix[:3, :3].T + matrix[:3, 3])
+            vertices.append(contents.vertices @ matrix[:3, :3].T + matrix[:3, 3])
             if own_faces is not None:
                 is_mirrored = np.linalg.det(matrix[:3, :3]) < 0
                 faces.append((own_faces[:, ::-1] if is_mirrored else own_faces) + n_vertices)
-            n_vertices += len(parts.vertices)
-    return Parts(np.concatenate(vertices), np.concatenate(faces))
+            n_vertices += len(contents.vertices)
+    return Contents(np.concatenate(vertices), np.concatenate(faces))
 
 
-def _open3d_mesh(mesh: Any) -> Parts:
+def _open3d_mesh(mesh: Any) -> Contents:
     if hasattr(mesh, "vertex"):
         return _open3d_tensors(mesh.vertex, mesh.triangle)
-    return Parts(mesh.vertices, mesh.triangles, mesh.vertex_normals if mesh.has_vertex_normals() else None)
+    return Contents(mesh.vertices, mesh.triangles, mesh.vertex_normals if mesh.has_vertex_normals() else None)
 
 
-def _open3d_cloud(cloud: Any) -> Parts:
+def _open3d_cloud(cloud: Any) -> Contents:
     if hasattr(cloud, "point"):
         return _open3d_tensors(cloud.point, {})
-    return Parts(cloud.points, normals=cloud.normals if cloud.has_normals() else None)
+    return Contents(cloud.points, normals=cloud.normals if cloud.has_normals() else None)
 
 
-def _open3d_tensors(of_points: Any, of_faces: Any) -> Parts:
+def _open3d_tensors(of_points: Any, of_faces: Any) -> Contents:
     wanted = (of_points, "positions"), (of_faces, "indices"), (of_points, "normals")
     vertices, faces, normals = (arrays[key].cpu().numpy() if key in arrays else None for arrays, key in wanted)
-    return Parts([] if vertices is None else vertices, faces, normals)
+    return Contents([] if vertices is None else vertices, faces, normals)
 
 
-def pyvista_parts(mesh: Any) -> Parts:
+def pyvista_contents(mesh: Any) -> Contents:
     normals = mesh.point_data.active_normals
     if normals is None:
         normals = mesh.point_data.get("Normals")
     if not mesh.n_cells:
-        return Parts(mesh.points, normals=normals)
+        return Contents(mesh.points, normals=normals)
     if hasattr(mesh, "GetPolys"):
-        return Parts(mesh.points, None, normals, _vtk_cells(mesh.GetPolys()), _vtk_cells(mesh.GetStrips()))
+        return Contents(mesh.points, None, normals, _vtk_cells(mesh.GetPolys()), _vtk_cells(mesh.GetStrips()))
     grid = mesh if mesh.IsA("vtkUnstructuredGrid") else mesh.cast_to_unstructured_grid()
     types, (counts, corners) = grid.celltypes, _vtk_cells(grid.GetCells())
     if len(types) != len(counts) or (counts[types == _VTK_PIXEL] != 4).any():
@@ -102,7 +106,7 @@ def pyvista_parts(mesh: Any) -> Parts:
         Cells(counts[chosen], corners[np.repeat(chosen, counts)])
         for chosen in (np.isin(types, _VTK_POLYGONS), types == _VTK_STRIP)
     )
-    return Parts(grid.points, None, normals, polygons, strips)
+    return Contents(grid.points, None, normals, polygons, strips)
 
 
 def _vtk_cells(cells: Any) -> Cells:
@@ -113,11 +117,11 @@ def _vtk_cells(cells: Any) -> Cells:
     return Cells(counts, corners)
 
 
-def _pyvista_blocks(_: Any) -> Parts:
+def _pyvista_blocks(_: Any) -> Contents:
     raise SurfaceError("a MultiBlock holds several data sets: pass one of them, or its combine()")
 
 
-def _geometric_data(data: Any) -> Parts:
+def _geometric_data(data: Any) -> Contents:
     if getattr(data, "num_graphs", 1) > 1:
         raise SurfaceError(f"this Batch holds {data.num_graphs} shapes: pass the items of its to_data_list()")
     if data.pos is None:
@@ -126,16 +130,16 @@ def _geometric_data(data: Any) -> Parts:
     if faces is not None and faces.size and (faces.ndim != 2 or len(faces) != 3):
         raise SurfaceError(f"the face of a Data must have shape (3, n), not {faces.shape}")
     normals = next((data[key] for key in ("normal", "norm") if key in data and data[key].shape == data.pos.shape), None)
-    return Parts(data.pos, None if faces is None else faces.T, normals)
+    return Contents(data.pos, None if faces is None else faces.T, normals)
 
 
-_CONVERTERS: dict[tuple[str, str], Callable[[Any], Parts]] = {
-    ("trimesh", "Trimesh"): lambda mesh: Parts(mesh.vertices, mesh.faces),
-    ("trimesh", "PointCloud"): lambda cloud: Parts(cloud.vertices),
-    ("trimesh", "Scene"): scene_parts,
+_CONVERTERS: dict[tuple[str, str], Callable[[Any], Contents]] = {
+    ("trimesh", "Trimesh"): lambda mesh: Contents(mesh.vertices, mesh.faces),
+    ("trimesh", "PointCloud"): lambda cloud: Contents(cloud.vertices),
+    ("trimesh", "Scene"): scene_contents,
     ("open3d", "TriangleMesh"): _open3d_mesh,
     ("open3d", "PointCloud"): _open3d_cloud,
-    ("pyvista", "DataSet"): pyvista_parts,
+    ("pyvista", "DataSet"): pyvista_contents,
     ("pyvista", "MultiBlock"): _pyvista_blocks,
     ("torch_geometric", "Data"): _geometric_data,
 }

@@ -33,9 +33,7 @@ class Query:
 
     def first_rows(self) -> Ints:
         """For each vertex of `clean`, the first of the caller's rows that it stands for."""
-        first = np.full(len(self.clean.points) + 1, self.surface.n_vertices)  # the last takes the -1s
-        np.minimum.at(first, self.clean.index_of_row, np.arange(self.surface.n_vertices))
-        return first[:-1]
+        return self.clean.first_rows()
 
     def to_clean(self, value: Any, power: int = 1) -> Any:
         """Convert the caller's length, or a power of one, to the unit of `clean`."""

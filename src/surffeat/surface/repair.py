@@ -11,6 +11,7 @@ from surffeat.surface.arrangement import Arrangement, arrange, renumbered_faces,
 from surffeat.surface.clean import Clean, Placement, Repairs
 from surffeat.surface.faults import duplicate_faces, inspect_faces, loose_flat_faces, zero_length_edges
 from surffeat.surface.orientation import faces_to_flip, flipped
+from surffeat.surface.side import Side, mean_directions
 from surffeat.surface.validation import finite_points
 from surffeat.surface.welding import coincident_pairs
 
@@ -18,9 +19,7 @@ _NO_FACES = np.empty(0, np.intp)
 _NO_PAIRS = np.empty((0, 2), np.intp)
 
 
-def repair(
-    vertices: Floats, faces: Ints | None, normals: Floats | None, weld: bool, orient: bool
-) -> tuple[Clean, Placement]:
+def repair(vertices: Floats, faces: Ints | None, side: Side, weld: bool, orient: bool) -> tuple[Clean, Placement]:
     """Make the clean copy of validated arrays."""
     counts: Counter[str] = Counter()
     if faces is None:
@@ -35,8 +34,13 @@ def repair(
     counts["non_finite_points" if mesh is None else "unused_vertices"] = len(vertices) - n_used
     counts["welded_vertices"] = n_used - len(points)
     boundary = np.zeros(len(points), bool) if mesh is None else boundary_vertices(mesh)
-    given = None if normals is None else _merged_normals(normals, index_of_row, len(points))
-    return Clean(points, mesh, given, boundary, index_of_row, Repairs(**counts)), arranged.placement
+    given = None if side.normals is None else mean_directions(side.normals, index_of_row, len(points))
+    facing = sensor = None
+    if mesh is None and (towards := side.facing(vertices)) is not None:
+        facing = np.nan_to_num(mean_directions(towards, index_of_row, len(points)))
+    if mesh is None and side.sensor is not None:
+        sensor = (side.sensor - arranged.placement.origin) / arranged.placement.unit
+    return Clean(points, mesh, given, boundary, index_of_row, Repairs(**counts), facing, sensor), arranged.placement
 
 
 def _repair_cloud(vertices: Floats) -> Arrangement:
@@ -103,13 +107,3 @@ def _first_fault(arranged: Arrangement, mesh: Mesh, weld: bool) -> tuple[str, In
     if is_suspect and len(flat := loose_flat_faces(mesh, flags)):
         return "degenerate_faces", flat, _NO_PAIRS
     return "", _NO_FACES, _NO_PAIRS
-
-
-def _merged_normals(normals: Floats, index_of_row: Ints, n_points: int) -> Floats:
-    """The mean direction of each point's usable normals, or NaN."""
-    with np.errstate(all="ignore"):
-        units = normals / np.linalg.norm(normals, axis=1, keepdims=True)
-        usable = finite_points(units) & (index_of_row >= 0)
-        sums = np.column_stack([np.bincount(index_of_row[usable], column, n_points) for column in units[usable].T])
-        lengths = np.linalg.norm(sums, axis=1, keepdims=True)
-        return sums / np.where(lengths > 1e-6, lengths, np.nan)

@@ -52,6 +52,38 @@ def checked_normals(normals: Any, n_vertices: int) -> Floats:
     return _frozen_copy(array, np.float64)
 
 
+def checked_vector(vector: Any, name: str) -> Floats:
+    """Return a read-only float64 copy of three finite numbers."""
+    array = as_numbers(vector, name)
+    if array.shape != (3,):
+        raise SurfaceError(f"{name} must have shape (3,), not {array.shape}")
+    copy = _frozen_copy(array, np.float64)
+    if not finite_points(copy):
+        raise SurfaceError(f"{name} {copy.tolist()} has a NaN, infinite or overflowing coordinate")
+    return copy
+
+
+def checked_up(up: Any) -> Floats:
+    """Return a read-only float64 copy of a direction."""
+    copy = checked_vector(up, "up")
+    if not copy.any():
+        raise SurfaceError("up must be a direction, such as (0, 0, 1), and not zero")
+    return copy
+
+
+def checked_viewpoint(viewpoint: Any, vertices: Floats) -> Floats:
+    """Return a read-only float64 copy of one position, or of one for each vertex."""
+    array = as_numbers(viewpoint, "viewpoint")
+    if array.shape in ((3,), (1, 3)):
+        return checked_vector(array.ravel(), "viewpoint")
+    if array.shape != vertices.shape:
+        raise SurfaceError(f"viewpoint must have shape (3,) or {vertices.shape}, not {array.shape}")
+    copy = _frozen_copy(array, np.float64)
+    if (broken := ~finite_points(copy) & finite_points(vertices)).any():
+        raise SurfaceError(f"the viewpoint of vertex {broken.argmax()} has a NaN, infinite or overflowing coordinate")
+    return copy
+
+
 def checked_faces(faces: Any, n_vertices: int) -> Ints | None:
     """Return a read-only int64 copy of shape (m, 3), or None if there are no faces."""
     array = _three_columns(faces, "faces")

@@ -1,0 +1,55 @@
+"""The type of a `mesh` argument. Other libraries' objects are told by an attribute, so that none is imported."""
+
+import os
+from collections.abc import Sequence
+from typing import Any, Protocol, TypeAlias
+
+from surffeat.surface import Surface
+
+
+class _Array(Protocol):
+    """A NumPy array or a torch tensor."""
+
+    def __array__(self) -> Any: ...
+
+
+class _WithVertices(Protocol):
+    """trimesh's meshes and clouds, and Open3D's meshes."""
+
+    @property
+    def vertices(self) -> Any: ...
+
+
+class _WithPoints(Protocol):
+    """PyVista's data sets, and Open3D's clouds."""
+
+    @property
+    def points(self) -> Any: ...
+
+
+class _Scene(Protocol):
+    """trimesh's scenes."""
+
+    @property
+    def geometry(self) -> Any: ...
+
+
+class _OnDevice(Protocol):
+    """Open3D's tensor meshes and clouds."""
+
+    def to_legacy(self) -> Any: ...
+
+
+class _Graph(Protocol):
+    """PyTorch Geometric's `Data`."""
+
+    @property
+    def pos(self) -> Any: ...
+
+
+_Table: TypeAlias = _Array | Sequence[Sequence[float] | _Array]
+_Pair: TypeAlias = Sequence[_Table | None]  # (vertices, faces), as a tuple or a list
+
+MeshLike: TypeAlias = (
+    Surface | str | os.PathLike[str] | _Table | _Pair | _WithVertices | _WithPoints | _Scene | _OnDevice | _Graph
+)
