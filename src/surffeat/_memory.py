@@ -1,12 +1,11 @@
 """Memory for a job: refusing one that cannot fit, before the system kills it halfway, and reusing the last one's."""
 
-from pathlib import Path
-
 import numpy as np
+
+from surffeat._cgroups import memory_limit
 
 _ALWAYS_FITS = 256 * 2**20
 _LARGEST_REUSED_BLOCK = 31 * 2**20  # glibc's thresholds follow blocks of up to 32 MiB
-_CONTAINER_LIMITS = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))
 
 
 def available_memory() -> int:
@@ -14,10 +13,7 @@ def available_memory() -> int:
     import psutil
 
     available = psutil.virtual_memory().available + psutil.swap_memory().free
-    for path in _CONTAINER_LIMITS:
-        if path.exists() and (limit := path.read_text().strip()).isdigit():
-            available = min(available, int(limit) - psutil.Process().memory_info().rss)
-    return int(available)
+    return int(min(available, memory_limit() - psutil.Process().memory_info().rss))
 
 
 def expect_temporaries(n_bytes: int) -> None:

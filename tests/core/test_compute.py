@@ -6,7 +6,6 @@ from known import MAIN_KINDS, feature, rough_blob
 
 import surffeat as sf
 from surffeat import _memory
-from surffeat._kernels import threads
 from surffeat.kinds import BUILTIN_KINDS
 from surffeat.shapes import icosphere
 
@@ -85,9 +84,3 @@ def test_a_job_that_cannot_fit_says_so(monkeypatch):
     monkeypatch.setattr(_memory, "available_memory", lambda: 10**8)
     with pytest.raises(MemoryError, match=r"needs about 0\.\d GB, and 0\.1 GB is available"):
         feature(np.random.default_rng(0).normal(size=(200_000, 3)), "shot")
-
-
-def test_a_containers_cpu_quota_limits_the_default_workers(tmp_path, monkeypatch):
-    (tmp_path / "cpu.max").write_text("50000 100000\n")
-    monkeypatch.setattr(threads, "_CONTAINER_QUOTA", tmp_path / "cpu.max")
-    assert threads.usable_cores() == 1

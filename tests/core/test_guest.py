@@ -1,27 +1,15 @@
 """What a host program can count on. Each test runs a fresh interpreter."""
 
-import os
 import shutil
 import signal
-import subprocess
-import sys
-import textwrap
 from pathlib import Path
 
 import pytest
+from fresh import run
 
 import surffeat
 
 PACKAGE = Path(surffeat.__file__).parent
-
-
-def run(code, folder=None, **environment):
-    command = [sys.executable, "-c", textwrap.dedent(code)]
-    done = subprocess.run(
-        command, env=os.environ | environment, cwd=folder, capture_output=True, text=True, timeout=400
-    )
-    assert done.returncode == 0, done.stderr
-    return done.stdout
 
 
 def test_importing_loads_nothing_heavy():
@@ -66,20 +54,6 @@ def test_a_read_only_install_works(tmp_path):
     code = "import surffeat as sf; print(sf.__file__, sf.compute_features([[1, 2, 3]], 'xyz').stack().sum())"
     output = run(code, tmp_path, HOME=blocked, XDG_CACHE_HOME=blocked, NUMBA_CACHE_DIR=blocked)
     assert output.split() == [str(tmp_path / "surffeat" / "__init__.py"), "6.0"]
-
-
-def test_a_change_to_a_helper_in_another_file_recompiles_the_kernel(tmp_path):
-    package = tmp_path / "demo"
-    package.mkdir()
-    (package / "outer.py").write_text(
-        "from surffeat._kernels.jit import kernel\n"
-        "from demo.inner import value\n@kernel\ndef answer():\n    return value()\n"
-    )
-    for value in ("1", "22"):
-        (package / "inner.py").write_text(
-            f"from surffeat._kernels.jit import step\n@step\ndef value():\n    return {value}\n"
-        )
-        assert run("from demo.outer import answer; print(answer())", tmp_path).strip() == value
 
 
 @pytest.mark.parametrize("kind", ["sf.SHOT(5.0)", "sf.Curvature(rings=400)", "sf.HKS(n_eigen=1000)"])

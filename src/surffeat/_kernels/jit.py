@@ -1,14 +1,20 @@
-"""The two decorators that compile numba code: `kernel`, called from Python, and `step`, called from kernels."""
+"""The two decorators that compile numba code: `kernel`, called from Python, and `step`, called from kernels.
+
+With NUMBA_BOUNDSCHECK=1 in the environment, an index outside its array raises IndexError, in lanes too.
+"""
 
 import hashlib
 import re
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import codegen, config
+
+from surffeat._kernels.machine_code import MachineCodeCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -23,7 +29,8 @@ _OPTIONS: dict[str, Any] = {
 @cache
 def _read_module(module: str) -> tuple[bytes, list[str]]:
     """A hash of the module's source, and the modules of its own package that it imports names from."""
-    source = Path(str(sys.modules[module].__file__)).read_bytes()
+    loaded = sys.modules[module]
+    source = cast(Any, loaded.__loader__).get_data(loaded.__file__)  # it may be inside a zip file
     imported = re.findall(rb"\nfrom (%b\.[\w.]+) import" % module.partition(".")[0].encode(), source)
     return hashlib.sha256(source).digest(), [name.decode() for name in imported]
 
@@ -41,13 +48,20 @@ def kernel(function: Function) -> Function:
     """Compile a serial function that releases the GIL, on its first call, and keep the machine code on disk."""
     # numba's cache watches only the kernel's own file, but it files entries under the qualified name.
     function.__qualname__ += "_" + _source_digest(function.__module__)
-    try:
-        return cast(Function, numba.njit(function, nogil=True, cache=True, **_OPTIONS))
-    except RuntimeError:  # no writable cache folder
-        return cast(Function, numba.njit(function, nogil=True, **_OPTIONS))
+    compiled: Any = numba.njit(function, nogil=True, **_OPTIONS)
+    with suppress(RuntimeError, OSError):  # no writable cache folder
+        compiled._cache = MachineCodeCache(function)
+    return cast(Function, compiled)
 
 
 def step(function: Function) -> Function:
     """Compile a helper that is inlined into kernels. It cannot allocate, so it needs no reference counting."""
     options: dict[str, Any] = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True, "_nrt": False}
     return cast(Function, numba.njit(function, **options))
+
+
+def compiles_for(feature: str) -> bool:
+    """Whether kernels may use a processor feature, such as "avx512f". NUMBA_CPU_NAME=generic allows none."""
+    chosen = cast(Any, config).CPU_FEATURES
+    features = codegen.get_host_cpu_features() if chosen is None else chosen
+    return f"+{feature}" in features.split(",")

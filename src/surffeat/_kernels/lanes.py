@@ -4,7 +4,8 @@ Lanes take `+ - * / < <= > >=`, with each other or with a number, which is cast 
 mask, which takes `& | ^`. Whole numbers take `+ - * & | ^ !=`.
 They are plain LLVM vectors, so they run on any processor.
 
-An index is a number or a tuple, in a C-contiguous array; omitted last indices are 0. Nothing is bounds-checked.
+An index is a number or a tuple, in a C-contiguous array; omitted last indices are 0. Lanes may run on into the next
+row. Only with NUMBA_BOUNDSCHECK=1 is it checked that they stay inside the array.
 """
 
 import math
@@ -17,6 +18,8 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from surffeat._kernels.jit import compiles_for
 
 # Row `bits_of(mask)` lists the 8 lanes with the set ones first.
 SET_LANES_FIRST = np.argsort(~np.arange(256)[:, None] >> np.arange(8) & 1, axis=1, stable=True).astype(np.int32)
@@ -68,7 +71,9 @@ def _as_lanes(context: Any, builder: Any, value: Any, kind: Any, lanes: Lanes) -
     return builder.shuffle_vector(first, undefined, ir.Constant(ir.VectorType(cgutils.int32_t, lanes.width), None))
 
 
-def _pointer(context: Any, builder: Any, signature: Any, array: Any, index: Any, lanes: Lanes) -> Any:
+def _pointer(
+    context: Any, builder: Any, signature: Any, array: Any, index: Any, lanes: Lanes, *, is_checked: bool = True
+) -> Any:
     array_type, index_type = signature.args[:2]
     if array_type.layout != "C":
         raise TypeError(f"lanes need a C-contiguous array, not {array_type}")
@@ -78,6 +83,11 @@ def _pointer(context: Any, builder: Any, signature: Any, array: Any, index: Any,
     indices += [cgutils.intp_t(0)] * (array_type.ndim - len(indices))
     view = context.make_array(array_type)(context, builder, array)
     first = cgutils.get_item_pointer(context, builder, array_type, view, indices)
+    if is_checked and context.enable_boundscheck:
+        n_bytes = builder.sub(builder.ptrtoint(first, cgutils.intp_t), builder.ptrtoint(view.data, cgutils.intp_t))
+        n_starts = builder.sub(view.nitems, cgutils.intp_t(lanes.width - 1))
+        item_size = cgutils.intp_t(context.get_abi_sizeof(context.get_data_type(array_type.dtype)))
+        cgutils.do_boundscheck(context, builder, n_bytes, builder.mul(n_starts, item_size))
     return builder.bitcast(first, context.get_value_type(lanes).as_pointer())
 
 
@@ -118,7 +128,7 @@ def peek(context: Any, builder: Any, signature: Any, array: Any, index: Any) -> 
 @_operation(lambda array, index: types.none)
 def prefetch(context: Any, builder: Any, signature: Any, array: Any, index: Any) -> Any:
     """Start loading a number into the cache. The index may be out of range."""
-    pointer = _pointer(context, builder, signature, array, index, Lanes(signature.args[0].dtype, 1))
+    pointer = _pointer(context, builder, signature, array, index, Lanes(signature.args[0].dtype, 1), is_checked=False)
     values = builder.bitcast(pointer, cgutils.voidptr_t), *map(cgutils.int32_t, (0, 3, 1))  # read, keep, data
     function_type = ir.FunctionType(ir.VoidType(), [value.type for value in values])
     builder.call(cgutils.get_or_insert_function(builder.module, function_type, "llvm.prefetch.p0"), values)
@@ -181,7 +191,7 @@ def total(context: Any, builder: Any, signature: Any, value: Any) -> Any:
 def permute(context: Any, builder: Any, signature: Any, value: Any, sources: Any) -> Any:
     """Lane i of the result is lane `sources[i]` of the value."""
     wanted = Lanes(types.float32, 8), Lanes(types.int32, 8)
-    if signature.args == wanted and "+avx2" in context.codegen().magic_tuple()[2]:  # LLVM would go through memory
+    if signature.args == wanted and compiles_for("avx2"):  # LLVM would go through memory
         return _call(builder, "llvm.x86.avx2.permps", value, sources)
     result = value
     for lane in map(cgutils.int32_t, range(signature.args[0].width)):

@@ -5,6 +5,7 @@ so neither do the results.
 """
 
 import _thread
+import math
 import os
 import threading
 from collections.abc import Callable, Iterator
@@ -12,26 +13,20 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from numbers import Integral
-from pathlib import Path
 from typing import Any, TypeVar
+
+from surffeat._cgroups import core_limit
 
 Scratch = TypeVar("Scratch")
 
-_CONTAINER_QUOTA = Path("/sys/fs/cgroup/cpu.max")
-
+_core_limit = cache(core_limit)  # every parallel loop asks
 _worker_limit: ContextVar[int | None] = ContextVar("surffeat_workers", default=None)
 
 
 def usable_cores() -> int:
     """The number of cores that this process may run on, within its container's quota."""
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(allowed, _quota_in_cores(_CONTAINER_QUOTA) or allowed)
-
-
-@cache
-def _quota_in_cores(path: Path) -> int | None:
-    quota, period = path.read_text().split() if os.access(path, os.R_OK) else ("max", "")
-    return None if quota == "max" else -(-int(quota) // int(period))
+    return math.ceil(min(allowed, _core_limit()))
 
 
 @contextmanager
