@@ -35,7 +35,7 @@ class Candidate:
         offsets /= np.sqrt(mass @ (offsets**2).sum(axis=1) / mass.sum())
         outwardness = (offsets * sf.Normals().compute(surface)).sum(axis=1)
         blocks = {
-            "k1k2": lambda: sf.Curvature().compute(surface),
+            "k1k2": lambda: sf.Curvature(rings=5).compute(surface),
             "rings": lambda: np.arcsinh(sf.Curvature((2, 5)).compute(surface) * mass.sum() ** 0.5 / 10),
             "defect": lambda: sf.AngleDefect().compute(surface),
             "log_hks": lambda: np.log(sf.HKS().compute(surface)),

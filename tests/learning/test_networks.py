@@ -5,11 +5,12 @@ import pytest
 import torch
 from scipy.sparse import random_array
 
-from surffeat.examples.networks import fused
+from surffeat.examples import Config, load_model, train
+from surffeat.examples.networks import NETWORK_TYPES, Network, fused
 from surffeat.examples.networks.layers import Activation, HalfDropout
 from surffeat.examples.networks.sparse import Groups, SparseMap
 from surffeat.examples.networks.tangent_calculus import tangent_calculus
-from surffeat.examples.preparation import NETWORK_TYPES, View, prepare
+from surffeat.examples.preparation import View, prepare
 from surffeat.kinds import resolve_kinds
 from surffeat.shapes import blob, icosphere
 from surffeat.surface import Surface
@@ -54,6 +55,29 @@ def test_each_network_overfits_a_few_shapes(name, segment):
         loss.backward()
         optimizer.step()
     assert (logits.argmax(1) == labels).float().mean() >= 0.99
+
+
+def test_a_new_network_needs_only_an_entry_in_the_table(monkeypatch, tmp_path):
+    class Pointwise(Network):
+        def __init__(self, n_inputs, n_classes, *, segment, width):
+            super().__init__()
+            self.layers = torch.nn.Sequential(torch.nn.Linear(n_inputs, width), torch.nn.Linear(width, n_classes))
+
+        @staticmethod
+        def geometry(inputs, segment):
+            return None
+
+        def forward(self, x, batch):
+            return self.layers(x)
+
+    monkeypatch.setitem(NETWORK_TYPES, "pointwise", Pointwise)
+    result = train(Config("generated_parts", "pointwise", "angle_defect", epochs=5, width=7), tmp_path)
+
+    assert result.curve[-1].loss < result.curve[0].loss
+    assert load_model(tmp_path).network.layers[0].weight.equal(result.model.network.layers[0].weight)
+    assert result.model.network.layers[0].out_features == 7
+    with pytest.raises(ValueError, match="pointwise has a fixed depth"):
+        Config(network="pointwise", depth=2)
 
 
 @pytest.mark.parametrize("slope", [0.0, 0.2])

@@ -4,7 +4,7 @@ from click.testing import CliRunner
 
 from surffeat.examples.cli import main
 from surffeat.examples.config import hyperparameters_for
-from surffeat.examples.paper import accuracy_table, cells, config_of, read_rows
+from surffeat.examples.paper import INPUTS, accuracy_table, cells, config_of, read_rows
 from surffeat.shapes import blob
 
 
@@ -14,6 +14,12 @@ def test_the_presets_cover_72_cells_and_the_papers_schedules():
     for cell in cells("paper"):
         epochs = hyperparameters_for(config_of(cell, "paper", "data"), cell.task != "shrec11").epochs
         assert epochs == (200 if cell.task == "rna" else 100)
+
+
+def test_the_grids_curvatures_are_the_papers_five_rings():
+    kinds = {name: kind for cell in cells("short") for name, kind in config_of(cell, "short", "data").features.items()}
+    assert tuple(kinds) == INPUTS
+    assert kinds["curvature"].rings == kinds["gaussian_curvature"].rings == 5
 
 
 def test_a_table_gives_the_mean_and_spread_over_seeds():

@@ -31,7 +31,8 @@ class Descent:
         self.targets = [_targets(model, *pair) for pair in zip(shapes, labels, strict=True)]
         # The remainder is spread over the batches, as batch norm fails on a last batch of one shape.
         self.n_batches = max(1, len(shapes) // model.recipe.batch_size)
-        if not model.view.segment and model.view.network != "diffusionnet" and len(shapes) < 2 * self.n_batches:
+        has_batch_norm = any(isinstance(module, torch.nn.BatchNorm1d) for module in model.modules())
+        if not model.view.segment and has_batch_norm and len(shapes) < 2 * self.n_batches:
             raise ValueError(f"{model.view.network} needs batches of at least 2 shapes to classify them")
         names, parameters = zip(*model.named_parameters(), strict=True)
         times = [place for place, name in enumerate(names) if name.endswith(".time")]

@@ -9,12 +9,11 @@ from torch import Tensor, nn
 
 from surffeat.adapters import Standardizer
 from surffeat.examples.config import Config, hyperparameters_for
+from surffeat.examples.networks import NETWORK_TYPES
 from surffeat.examples.networks.sparse import on_device
-from surffeat.examples.preparation import NETWORK_TYPES, Prepared, View, prepare
-from surffeat.io import as_surface
+from surffeat.examples.preparation import Prepared, View, prepare
+from surffeat.io import MeshLike, as_surface
 from surffeat.kinds import resolve_kinds
-
-_SIZES = {"diffusionnet": ("width", "depth"), "pointnet2": ("width",), "deltanet": ("width", "depth", "embedding")}
 
 
 class Model(nn.Module):
@@ -33,9 +32,10 @@ class Model(nn.Module):
         self.config, self.view, self.columns, self.trained_on = config, view, columns, trained_on
         self.classes, self.kinds = np.array(classes), resolve_kinds(config.features)
         self.recipe = hyperparameters_for(config, view.segment)
-        options = {name: getattr(self.recipe, name) for name in (*_SIZES[view.network], "dropout")}
+        network = NETWORK_TYPES[view.network]
+        options = {name: getattr(self.recipe, name) for name in network.options()}
         self.standardizer = Standardizer(len(columns))
-        self.network = NETWORK_TYPES[view.network](len(columns), len(classes), segment=view.segment, **options)
+        self.network = network(len(columns), len(classes), segment=view.segment, **options)
 
     @property
     def device(self) -> torch.device:
@@ -47,7 +47,7 @@ class Model(nn.Module):
         x = x * torch.cat([shape.valid for shape in shapes]).to(self.device)[:, None]
         return self.network(x, on_device(self.network.join([shape.geometry for shape in shapes]), self.device))
 
-    def predict(self, mesh: Any) -> Any:
+    def predict(self, mesh: MeshLike) -> Any:
         """The class of a mesh or cloud; or for a segmentation, (n,) labels, as the training files number them."""
         [labels] = self.label([prepare(as_surface(mesh), self.view, self.kinds, None)])
         return labels if self.view.segment else labels.item()

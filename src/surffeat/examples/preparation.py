@@ -11,17 +11,15 @@ from torch import Tensor
 
 from surffeat._files import PathLike
 from surffeat._types import Ints
-from surffeat.adapters import deltanet_inputs, diffusionnet_inputs, pointnet2_inputs
+from surffeat.adapters import diffusionnet_inputs
 from surffeat.adapters.labels import nearest_sample
 from surffeat.adapters.placing import Normalize
 from surffeat.cache import digest
 from surffeat.errors import InvalidRowsWarning, SurfaceError
 from surffeat.examples.datasets import Shape
-from surffeat.examples.networks import DeltaNet, DiffusionNet, PointNet2
+from surffeat.examples.networks import NETWORK_TYPES
 from surffeat.kinds.protocol import Kind
 from surffeat.surface import Surface
-
-NETWORK_TYPES: dict[str, Any] = {"diffusionnet": DiffusionNet, "pointnet2": PointNet2, "deltanet": DeltaNet}
 
 
 class View(NamedTuple):
@@ -58,21 +56,21 @@ def prepare(
 ) -> Prepared:
     """Run the network's adapter. `earlier`, of the same surface and view, lends its geometry if its rows are these."""
     options: dict[str, Any] = {"normalize": view.normalize, "cache": cache}
+    network = NETWORK_TYPES[view.network]
     inputs: Any
-    if view.network == "diffusionnet":
+    if network.adapter is diffusionnet_inputs:
         with warnings.catch_warnings(action="ignore", category=InvalidRowsWarning):  # no loss or score reads them
             inputs = diffusionnet_inputs(surface, kinds, n_eigen=view.n_eigen, **options)
         x, vertices, valid = inputs["x_in"], np.arange(surface.n_vertices), inputs.valid
         if not valid.any():
             raise SurfaceError(f"no vertex has all of {', '.join(kinds)}")
     else:
-        adapter = deltanet_inputs if view.network == "deltanet" else pointnet2_inputs
-        inputs = adapter(surface, kinds, view.n_points, **options)
+        inputs = network.adapter(surface, kinds, view.n_points, **options)
         x, vertices, valid = inputs.x, inputs.index.numpy(), torch.ones(len(inputs.x), dtype=torch.bool)
     if earlier is not None and np.array_equal(earlier.vertices, vertices) and earlier.valid.equal(valid):
         geometry = earlier.geometry
     else:
-        geometry = NETWORK_TYPES[view.network].geometry(inputs, view.segment)
+        geometry = network.geometry(inputs, view.segment)
     return Prepared(surface, kinds, inputs.columns, x, vertices, valid, geometry)
 
 

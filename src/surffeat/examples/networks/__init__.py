@@ -1,11 +1,13 @@
 """DiffusionNet, PointNet++ and DeltaNet, for classification and segmentation.
 
-Each has `geometry(inputs, segment)`, for what it needs of a shape, and `join(geometries)`, which makes a batch.
-`network(x, batch)` takes the shapes' features, concatenated, and returns logits per shape or per row of x.
+A new network is a file with a subclass of `Network`, and an entry in `NETWORK_TYPES`.
 """
 
+from surffeat.examples.networks.base import Network
 from surffeat.examples.networks.deltanet import DeltaNet
 from surffeat.examples.networks.diffusionnet import DiffusionNet
 from surffeat.examples.networks.pointnet2 import PointNet2
 
-__all__ = ["DeltaNet", "DiffusionNet", "PointNet2"]
+__all__ = ["NETWORK_TYPES", "DeltaNet", "DiffusionNet", "Network", "PointNet2"]
+
+NETWORK_TYPES: dict[str, type[Network]] = {"diffusionnet": DiffusionNet, "pointnet2": PointNet2, "deltanet": DeltaNet}

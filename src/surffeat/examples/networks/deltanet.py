@@ -1,15 +1,15 @@
 """DeltaNet, of DeltaConv layers (Wiersma, Nasikun, Eisemann and Hildebrandt 2022)."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from surffeat.adapters import PointInputs
+from surffeat.adapters import PointInputs, deltanet_inputs
+from surffeat.examples.networks.base import Hyperparameters, Network
 from surffeat.examples.networks.layers import Activation, HalfDropout, mlp
-from surffeat.examples.networks.sparse import Groups, SparseMap, join_fields
+from surffeat.examples.networks.sparse import Groups, SparseMap
 from surffeat.examples.networks.tangent_calculus import tangent_calculus
 
 _SLOPE = 0.2
@@ -25,8 +25,16 @@ class Operators(NamedTuple):
     shapes: Groups
 
 
-class DeltaNet(nn.Module):
+class DeltaNet(Network):
     """`depth` layers that each pass on `width` scalars and tangent vectors, then an embedding of them all."""
+
+    adapter = deltanet_inputs
+    recipes: ClassVar = {
+        "shrec11": Hyperparameters(100, 16, 32, embedding=1024),
+        "human": Hyperparameters(100, 8, 64, 8, 5e-3, step_share=0.3, step_factor=0.1),
+        "rna": Hyperparameters(200, 8, 64, 6, 5e-3, step_share=0.15, step_factor=0.1, n_points=2048),
+        "generated": Hyperparameters(15, 6, 16, 2, 5e-3, embedding=64, dropout=False),
+    }
 
     def __init__(
         self,
@@ -73,10 +81,6 @@ class DeltaNet(nn.Module):
             Groups.of(np.full(n, k), calculus.neighbors, n),
             Groups.whole(n),
         )
-
-    @staticmethod
-    def join(shapes: Sequence[Operators]) -> Operators:
-        return join_fields(shapes)
 
     def forward(self, x: Tensor, batch: Operators) -> Tensor:
         v, outputs = batch.gradient(x), []

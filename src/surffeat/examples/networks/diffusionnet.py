@@ -1,15 +1,16 @@
 """DiffusionNet (Sharp, Attaiki, Crane and Ovsjanikov 2022)."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import torch
 from scipy.sparse import coo_array
 from torch import Tensor, nn
 
-from surffeat.adapters import DiffusionNetInputs
+from surffeat.adapters import DiffusionNetInputs, diffusionnet_inputs
 from surffeat.adapters.batching import stack_padded
+from surffeat.examples.networks.base import Hyperparameters, Network
 from surffeat.examples.networks.layers import HalfDropout
 from surffeat.examples.networks.sparse import SparseMap
 
@@ -25,8 +26,17 @@ class Operators(NamedTuple):
     rows: Tensor  # where the vertices lie among the padded rows
 
 
-class DiffusionNet(nn.Module):
+class DiffusionNet(Network):
     """`depth` blocks of learned diffusion, gradient features and an MLP, each `width` channels wide."""
+
+    adapter = diffusionnet_inputs
+    recipes: ClassVar = {
+        # The paper has 100 epochs of single shapes at 1e-3. On meshes this small, most of such a step is overhead.
+        "shrec11": Hyperparameters(60, 4, 64, learning_rate=2e-3, dropout=False, rotate=True),
+        "human": Hyperparameters(100, 1, 128, step_share=0.2, rotate=True),
+        "rna": Hyperparameters(200, 1, 128, step_share=0.25, rotate=True),
+        "generated": Hyperparameters(15, 4, 16, 2, 1e-2, n_eigen=32, dropout=False, rotate=True),
+    }
 
     def __init__(
         self, n_inputs: int, n_classes: int, *, segment: bool, width: int = 128, depth: int = 4, dropout: bool = True

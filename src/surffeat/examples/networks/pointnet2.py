@@ -1,8 +1,7 @@
 """PointNet++ (Qi, Yi, Su and Guibas 2017)."""
 
 import math
-from collections.abc import Sequence
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import torch
@@ -11,9 +10,10 @@ from scipy.spatial import KDTree
 from torch import Tensor, nn
 
 from surffeat._types import Floats
-from surffeat.adapters import PointInputs
+from surffeat.adapters import PointInputs, pointnet2_inputs
+from surffeat.examples.networks.base import Hyperparameters, Network
 from surffeat.examples.networks.layers import Activation, mlp
-from surffeat.examples.networks.sparse import Groups, SparseMap, join_fields
+from surffeat.examples.networks.sparse import Groups, SparseMap
 from surffeat.neighborhoods.sampling import farthest_points
 
 _MOST_NEIGHBORS = 64
@@ -34,8 +34,16 @@ class Hierarchy(NamedTuple):
     whole: Level  # one centre, at the origin, for all the points
 
 
-class PointNet2(nn.Module):
+class PointNet2(Network):
     """Two levels of set abstraction and a global one. `width` is the first layer's; the rest are multiples of it."""
+
+    adapter = pointnet2_inputs
+    recipes: ClassVar = {
+        "shrec11": Hyperparameters(100, 16, 64),
+        "human": Hyperparameters(100, 16, 64, step_share=0.2),
+        "rna": Hyperparameters(200, 16, 64, step_share=0.25, n_points=2048),
+        "generated": Hyperparameters(15, 6, 16, learning_rate=5e-3, dropout=False),
+    }
 
     def __init__(self, n_inputs: int, n_classes: int, *, segment: bool, width: int = 64, dropout: bool = True) -> None:
         super().__init__()
@@ -59,10 +67,6 @@ class PointNet2(nn.Module):
             levels.append(_level(points, centres, _MOST_NEIGHBORS, radius, segment))
             points = centres
         return Hierarchy(levels[0], levels[1], _level(points, np.zeros((1, 3)), len(points), np.inf, segment))
-
-    @staticmethod
-    def join(shapes: Sequence[Hierarchy]) -> Hierarchy:
-        return join_fields(shapes)
 
     def forward(self, x: Tensor, batch: Hierarchy) -> Tensor:
         skipped = []

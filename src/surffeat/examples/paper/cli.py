@@ -7,9 +7,8 @@ import click
 
 from surffeat._files import replacing
 from surffeat._kernels.threads import usable_cores
-from surffeat.examples.config import NETWORKS
 from surffeat.examples.paper.figures import learning_curves, noise_curves
-from surffeat.examples.paper.grid import INPUTS, PRESETS, TASKS, cells, run_grid
+from surffeat.examples.paper.grid import INPUTS, NETWORKS, PRESETS, TASKS, cells, run_grid
 from surffeat.examples.paper.records import read_rows
 from surffeat.examples.paper.tables import accuracy_table
 

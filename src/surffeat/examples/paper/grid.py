@@ -10,19 +10,22 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from surffeat._files import PathLike
-from surffeat.examples.config import NETWORKS, Config, hyperparameters_for
+from surffeat.examples.config import Config, hyperparameters_for
 from surffeat.examples.evaluation import evaluate
 from surffeat.examples.paper.records import code_version, key_of, read_rows, record
 from surffeat.examples.preparation import Workspace
 from surffeat.examples.runtime import keep_freed_memory
 from surffeat.examples.training import train
+from surffeat.kinds.curvature import Curvature, GaussianCurvature
 
 TASKS = ("rna", "human", "shrec11")  # the slowest first, so that parallel jobs end together
+NETWORKS = ("diffusionnet", "pointnet2", "deltanet")
 INPUTS = ("xyz", "shot16", "shot64", "hks", "curvature", "gaussian_curvature", "angle_defect", "multiscale")
 PRESETS = ("short", "paper")
 NOISE_INPUTS = ("xyz", "hks", "curvature", "multiscale")
 NOISE_LEVELS = (0.0, 0.001, 0.003, 0.005, 0.007, 0.01, 0.03, 0.05, 0.07, 0.1)
 _POINTS_ON_A_CURVE = 10
+_PAPERS_KINDS: dict[str, Any] = {"curvature": Curvature(rings=5), "gaussian_curvature": GaussianCurvature(rings=5)}
 
 # Narrower networks, smaller batches and higher rates, to learn most in a few minutes of one core.
 _NARROW = {"width": 32, "dropout": False}
@@ -66,7 +69,8 @@ def config_of(cell: Cell, preset: str, data: PathLike | None, **others: Any) -> 
         options = {"schedule": "step", "split": cell.seed if cell.task == "rna" else None}
         if cell[:2] == ("shrec11", "diffusionnet"):
             options |= {"epochs": 100, "batch_size": 1, "learning_rate": 1e-3}
-    return Config(cell.task, cell.network, cell.features, data, seed=cell.seed, **options | others)
+    features = _PAPERS_KINDS.get(cell.features, cell.features)
+    return Config(cell.task, cell.network, features, data, seed=cell.seed, **options | others)
 
 
 def run_grid(
