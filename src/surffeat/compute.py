@@ -16,21 +16,24 @@ from surffeat.cache import Cache, Entry, digest, kind_identity, surface_identity
 from surffeat.errors import InvalidRowsWarning
 from surffeat.features import Features
 from surffeat.geometry.extent import normalized
-from surffeat.io import as_surface
+from surffeat.io import MeshLike, as_surface
 from surffeat.kinds import Kinds, resolve_kinds
 from surffeat.kinds.builtin import BuiltinKind
+from surffeat.kinds.coordinates import XYZ
 from surffeat.kinds.protocol import Kind
 from surffeat.surface import Query, Surface
 from surffeat.surface.validation import checked_rows
 
+_HARMLESS_ROUNDING = 1e-6  # of a shape's size. float32 passes it about 20 sizes from the origin.
+
 
 def compute_features(
-    mesh: Any,
+    mesh: MeshLike,
     kinds: Kinds = ("curvature",),
     *,
     at: Any = None,
     normalize: Literal["radius", "area"] | None = None,
-    dtype: DTypeLike = np.float32,
+    dtype: DTypeLike | None = None,
     workers: int | None = None,
     cache: PathLike | None = None,
 ) -> Features:
@@ -42,7 +45,7 @@ def compute_features(
         kinds: names or kind objects, in a list or in a mapping from the names to give the results.
         at: vertex indices or a mask. The result equals those rows of the full result.
         normalize: first centre the surface and scale its "radius" or its "area" to 1.
-        dtype: float32 or float64.
+        dtype: float32 or float64. By default float32, but float64 for `xyz` of a shape far from the origin.
         workers: the number of threads; by default one per core. The result does not depend on it.
         cache: a folder that keeps each kind's result, to be read instead of computed when nothing has changed.
 
@@ -66,17 +69,18 @@ class Recipe:
         *,
         at: Any = None,
         normalize: Literal["radius", "area"] | None = None,
-        dtype: DTypeLike = np.float32,
+        dtype: DTypeLike | None = None,
         cache: PathLike | None = None,
     ) -> None:
-        self.kinds, self.at, self.normalize, self.dtype = resolve_kinds(kinds), at, normalize, np.dtype(dtype)
+        self.kinds, self.at, self.normalize = resolve_kinds(kinds), at, normalize
+        self.dtype: Any = None if dtype is None else np.dtype(dtype)
         self.cache = None if cache is None else Cache(cache)
-        if self.dtype not in (np.float32, np.float64):
+        if self.dtype is not None and self.dtype not in (np.float32, np.float64):
             raise ValueError(f"dtype must be float32 or float64, not {self.dtype}")
         if normalize not in (None, "radius", "area"):
             raise ValueError(f"normalize must be None, 'radius' or 'area', not {normalize!r}")
 
-    def apply(self, mesh: Any, workers: int | None) -> tuple[Features, str]:
+    def apply(self, mesh: MeshLike, workers: int | None) -> tuple[Features, str]:
         """Return the features, and what to say about their invalid rows."""
         with limited_to(workers):
             surface = as_surface(mesh)
@@ -91,7 +95,7 @@ class Recipe:
     def _entries(self, surface: Surface, rows: Ints | None) -> dict[str, Entry]:
         if self.cache is None:
             return self._compute(surface, self.kinds, rows)
-        job = digest(surface_identity(surface), rows, self.normalize, self.dtype.name)
+        job = digest(surface_identity(surface), rows, self.normalize, str(self.dtype))
         keys = {name: digest(job, identity) for name, kind in self.kinds.items() if (identity := kind_identity(kind))}
         entries = {name: entry for name, key in keys.items() if (entry := self.cache.read(key))}
         if missing := {name: kind for name, kind in self.kinds.items() if name not in entries}:
@@ -110,10 +114,10 @@ class Recipe:
         }
 
 
-def _prepare_memory(surface: Surface, kinds: dict[str, Kind], rows: Ints | None, dtype: np.dtype) -> None:
+def _prepare_memory(surface: Surface, kinds: dict[str, Kind], rows: Ints | None, dtype: np.dtype | None) -> None:
     builtin = [kind for kind in kinds.values() if isinstance(kind, BuiltinKind)]
     n_rows = surface.n_vertices if rows is None else len(rows)
-    results = sum(len(kind.columns) for kind in builtin) * n_rows * dtype.itemsize
+    results = sum(len(kind.columns) for kind in builtin) * n_rows * (4 if dtype is None else dtype.itemsize)
     repair = 200 * surface.n_vertices
     needed = results + repair + max((kind.working_memory(surface) for kind in builtin), default=0)
     require_memory(
@@ -124,14 +128,26 @@ def _prepare_memory(surface: Surface, kinds: dict[str, Kind], rows: Ints | None,
     expect_temporaries(needed)
 
 
-def _compute_arrays(query: Query, kinds: dict[str, Kind], rows: Ints | None, dtype: np.dtype) -> dict[str, Floats]:
+def _compute_arrays(
+    query: Query, kinds: dict[str, Kind], rows: Ints | None, dtype: np.dtype | None
+) -> dict[str, Floats]:
     arrays: dict[str, Floats] = {}
     for name, kind in kinds.items():
         values = kind.answer(query) if _is_builtin(kind) else _compute_users_kind(name, kind, query.surface, rows)
         is_anothers = not _is_builtin(kind) or any(values is other for other in arrays.values())
         with np.errstate(over="ignore"):
-            arrays[name] = values.astype(dtype, order="C", copy=is_anothers)
+            arrays[name] = values.astype(_default_dtype(kind, query) if dtype is None else dtype, "C", copy=is_anothers)
     return arrays
+
+
+def _default_dtype(kind: Kind, query: Query) -> DTypeLike:
+    """float32, unless it would blur the coordinates, as it does on a map. The rows asked for play no part."""
+    if not isinstance(kind, XYZ):
+        return np.float32
+    points = query.surface.vertices[query.first_rows()]
+    low, high = np.quantile(points[:: len(points) // 1000 + 1], [0.05, 0.95], axis=0)  # strays do not count
+    rounding = np.abs(points.astype(np.float32) - points).max()
+    return np.float64 if rounding > _HARMLESS_ROUNDING * np.linalg.norm(high - low) else np.float32
 
 
 def _is_builtin(kind: Kind) -> TypeGuard[BuiltinKind]:

@@ -10,6 +10,7 @@ from surffeat.kinds import BUILTIN_KINDS
 from surffeat.shapes import icosphere
 
 KINDS = [name for name in BUILTIN_KINDS if name != "fpfh"]
+ON_A_MAP = np.array([650_000.0, 5_400_000.0, 300.0])
 
 
 def test_the_result_has_a_name_for_each_column_in_the_order_asked():
@@ -26,9 +27,12 @@ def test_at_gives_those_rows_of_the_full_result(rows):
     np.testing.assert_array_equal(some.stack(), whole.stack()[rows])
 
 
-@pytest.mark.parametrize("rows", [[162], [0.5], [[1]]])
-def test_bad_rows_are_refused(rows):
-    with pytest.raises(ValueError, match="at"):
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [([162], "at holds 162, which is out of range"), ([0.5], "indices .* not float64"), ([[1]], r"shape \(1, 1\)")],
+)
+def test_bad_rows_are_refused(rows, cause):
+    with pytest.raises(ValueError, match=cause):
         sf.compute_features(icosphere(2), at=rows)
 
 
@@ -84,3 +88,61 @@ def test_a_job_that_cannot_fit_says_so(monkeypatch):
     monkeypatch.setattr(_memory, "available_memory", lambda: 10**8)
     with pytest.raises(MemoryError, match=r"needs about 0\.\d GB, and 0\.1 GB is available"):
         feature(np.random.default_rng(0).normal(size=(200_000, 3)), "shot")
+
+
+@pytest.mark.parametrize("unit", [1e-3, 1, 1e3])
+@pytest.mark.parametrize("rows", [None, [5]])
+def test_map_coordinates_keep_every_digit_by_default(unit, rows):
+    vertices, faces = icosphere(2, 500.0)
+    vertices = (vertices + ON_A_MAP) * unit
+    features = sf.compute_features((vertices, faces), ["xyz", "normals"], at=rows)
+    np.testing.assert_array_equal(features.stack()[:, :3], vertices[rows or slice(None)])
+    assert features["normals"].dtype == np.float32
+
+
+def test_a_stray_point_at_the_origin_does_not_cost_a_map_its_digits():
+    cloud = np.vstack([[0, 0, 0], icosphere(2)[0] + ON_A_MAP])
+    np.testing.assert_array_equal(sf.compute_features(cloud, "xyz")["xyz"], cloud)
+
+
+@pytest.mark.parametrize(
+    ("offset", "options"), [(0, {}), (10, {}), (ON_A_MAP, {"dtype": np.float32}), (ON_A_MAP, {"normalize": "radius"})]
+)
+def test_coordinates_are_float32_near_the_origin_or_on_request(offset, options):
+    vertices, faces = icosphere(2)
+    assert sf.compute_features((vertices + offset, faces), "xyz", **options).stack().dtype == np.float32
+
+
+@dataclass(frozen=True)
+class Calling:
+    function: object
+    name = "calling"
+
+    def compute(self, surface):
+        return self.function(surface)
+
+
+@pytest.mark.parametrize("subdivisions", [2, 3])
+def test_a_builtin_kind_called_on_a_second_surface_answers_for_that_one(subdivisions):
+    small = sf.Surface(*icosphere(subdivisions, 0.25))
+    other = Calling(lambda surface: sf.Curvature(rings=1).compute(small)[-surface.n_vertices :])
+    features = sf.compute_features(icosphere(2), [sf.Curvature(rings=1), other])
+    np.testing.assert_allclose(features["curvature"], 1, rtol=0.05)  # a ring spans 16 degrees
+    np.testing.assert_allclose(features["calling"], 4, rtol=0.05)
+
+
+def test_a_builtin_kind_called_with_other_rows_answers_for_those():
+    mesh, kind = rough_blob(300), sf.Curvature(rings=2)
+    backwards = Calling(lambda surface: kind.compute(surface, at=np.arange(300)[::-1]))
+    features = sf.compute_features(mesh, [kind, backwards], at=[0, 7], dtype=np.float64)
+    np.testing.assert_array_equal(features["calling"], feature(mesh, kind)[[299, 292]])
+
+
+@pytest.mark.parametrize("rows", [None, [7, 0]])
+def test_a_subclass_of_a_builtin_kind_may_compute_from_the_surface_alone(rows):
+    class Negated(sf.Curvature):
+        def compute(self, surface):
+            return -super().compute(surface)
+
+    mesh = rough_blob(300)
+    np.testing.assert_array_equal(feature(mesh, Negated(rings=2), at=rows), -feature(mesh, sf.Curvature(2), at=rows))

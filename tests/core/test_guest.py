@@ -1,13 +1,15 @@
 """What a host program can count on. Each test runs a fresh interpreter."""
 
 import shutil
-import signal
+import sys
+import zipfile
 from pathlib import Path
 
 import pytest
 from fresh import run
 
 import surffeat
+from surffeat.cache import kind_identity
 
 PACKAGE = Path(surffeat.__file__).parent
 
@@ -17,6 +19,7 @@ def test_importing_loads_nothing_heavy():
     assert not {"torch", "open3d", "matplotlib", "trimesh", "igl", "pyvista", "scipy.sparse"} & set(loaded)
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only there is it safe to fork")
 @pytest.mark.parametrize("layer", ["omp", "workqueue"])
 def test_threads_and_forked_loaders_give_the_parents_bits(layer):
     pytest.importorskip("torch")
@@ -58,16 +61,44 @@ def test_a_read_only_install_works(tmp_path):
 
 @pytest.mark.parametrize("kind", ["sf.SHOT(5.0)", "sf.Curvature(rings=400)", "sf.HKS(n_eigen=1000)"])
 def test_ctrl_c_stops_a_call_that_would_take_minutes(kind):
+    # Python raises KeyboardInterrupt after any kernel, however long, so what counts is the work done meanwhile.
     code = f"""
-        import os, signal, threading
+        import os, signal, threading, time
         import surffeat as sf
+
+        def wait_for_work(seconds):
+            end = time.process_time() + seconds
+            while time.process_time() < end:
+                time.sleep(0.01)
+
+        def press_ctrl_c():
+            wait_for_work(1.5)
+            signal.raise_signal(signal.SIGINT)
+            wait_for_work(5)
+            print("still running", flush=True)
+            os._exit(0)
+
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        sf.compute_features(sf.shapes.blob(900), ["curvature", "hks", "shot"])
+        sf.compute_features(sf.shapes.torus(40, 20), dict(compiled={kind}, by_lanczos=sf.HKS()))
         mesh = sf.shapes.torus(600, 300)
-        threading.Timer(1, os.kill, [os.getpid(), {signal.SIGINT}]).start()
+        threading.Thread(target=press_ctrl_c, daemon=True).start()
         try:
-            sf.compute_features(mesh, {kind})
+            sf.compute_features(mesh, {kind}, workers=2)
         except KeyboardInterrupt:
             print("stopped")
     """
     assert run(code).strip() == "stopped"
+
+
+def test_the_package_runs_and_caches_from_a_zip_file(tmp_path):
+    with zipfile.ZipFile(tmp_path / "library.zip", "w") as archive:
+        for path in PACKAGE.rglob("*.py"):
+            archive.write(path, path.relative_to(PACKAGE.parent))
+    code = """
+        import surffeat as sf
+        from surffeat.cache import kind_identity
+        features = sf.compute_features([[1, 2, 3]], "xyz", cache="cache")
+        print(sf.__file__, features.stack().sum(), kind_identity(sf.XYZ()))
+    """
+    source, total, identity = run(code, tmp_path, PYTHONPATH="library.zip", XDG_CACHE_HOME=str(tmp_path)).split()
+    assert ("library.zip" in source, total, identity) == (True, "6.0", kind_identity(surffeat.XYZ()))

@@ -1,3 +1,4 @@
+import pickle
 from dataclasses import dataclass
 
 import numpy as np
@@ -101,6 +102,16 @@ def test_a_folder_is_batched_by_torchs_loader_and_read_back_from_the_cache(tmp_p
     assert written == {path: path.stat().st_ino for path in (tmp_path / "cache").rglob("*.npz")}
 
 
+def test_a_folder_with_a_lambda_survives_the_pickling_that_spawned_workers_need(tmp_path, write_off):
+    write_off(tmp_path / "7" / "a.off", *blob(60))
+    folder = adapters.MeshFolder(tmp_path, labels=lambda path: int(path.parent.name), n_points=20)
+
+    [sent] = pickle.loads(pickle.dumps(folder))
+
+    assert sent.y == 7
+    assert sent.x.equal(folder[0].x)
+
+
 def test_standardisation_finds_a_normal_columns_scale_despite_outliers():
     rows = np.random.default_rng(0).normal([5, -300], [2, 0.1], size=(2000, 2))
     rows[:10] = 1e12
@@ -135,3 +146,27 @@ def test_pygs_loader_batches_the_transforms_output(transform, sizes):
         expected = sf.compute_features(mesh, ["curvature", "xyz"], normalize="radius", at=batch.y[rows].numpy())
         np.testing.assert_allclose(torch.cat([batch.x, batch.pos], 1)[rows], expected.stack(), atol=1e-5)
     assert all(graph.x is None for graph in graphs)
+
+
+def test_a_sample_keeps_only_the_attributes_that_still_fit():
+    geometric = pytest.importorskip("torch_geometric.data")
+    vertices, faces = map(torch.tensor, blob(80))
+    stale = {"y": faces[:, 0], "edge_index": faces[:50, :2].T, "weight": torch.ones(50), "landmark_index": faces[0]}
+    stale |= {"parent_index": torch.arange(80), "face_colour": torch.ones(len(faces), 3)}
+    per_vertex = {"shape_index": torch.arange(80.0), "tags": list(range(80))}
+    whole = {"category": torch.tensor([3]), "surface_area": 2.5, "mesh_index": 4, "name": "blob"}
+
+    sample = adapters.SampleFeatures(n_points=30)(
+        geometric.Data(pos=vertices, face=faces.T, **stale, **per_vertex, **whole)
+    )
+
+    assert set(sample.keys()) == {"x", "pos", "norm", "vertex", *per_vertex, *whole}
+    assert sample.shape_index.tolist() == sample.tags == sample.vertex.tolist()
+    assert {name: sample[name] for name in whole} == whole
+
+
+def test_adapters_give_float32_even_at_map_coordinates():
+    geometric = pytest.importorskip("torch_geometric.data")
+    cloud = blob(80)[0] + 5e6
+    added = adapters.AddFeatures("xyz", normalize=None)(geometric.Data(pos=torch.tensor(cloud)))
+    assert added.x.dtype == adapters.pointnet2_inputs(cloud, "xyz", normalize=None).x.dtype == torch.float32

@@ -8,7 +8,7 @@ import pytest
 
 import surffeat as sf
 from surffeat import shapes
-from surffeat.cache import Cache
+from surffeat.cache import Cache, identity, kind_identity
 from surffeat.kinds.curvature import Curvature
 
 VERTICES, FACES = MESH = shapes.blob(120)
@@ -40,6 +40,8 @@ def test_an_entry_serves_the_same_content_under_any_name_and_beside_other_kinds(
         {"mesh": VERTICES},
         {"mesh": sf.Surface(*MESH, normals=VERTICES)},
         {"mesh": sf.Surface(*MESH, orient=False)},
+        {"mesh": sf.Surface(*MESH, up=(0, 0, 1))},
+        {"mesh": sf.Surface(*MESH, viewpoint=(0, 0, 0))},
         {"kinds": Curvature(rings=2)},
         {"at": [3, 1]},
         {"normalize": "area"},
@@ -65,7 +67,7 @@ def test_a_new_version_or_new_library_code_is_computed_afresh(tmp_path, computed
     assert len(computed) == 3
 
 
-def test_a_users_kind_is_cached_by_its_options_and_code_and_only_with_a_version(tmp_path):
+def test_a_users_kind_is_cached_by_its_options_and_version_and_only_with_a_version(tmp_path):
     @dataclass
     class Height:
         factor: float
@@ -80,10 +82,55 @@ def test_a_users_kind_is_cached_by_its_options_and_code_and_only_with_a_version(
     for factor in (2, 3, 2):
         np.testing.assert_array_equal(height(Height(factor)), factor * VERTICES[:, 2])
     Height.compute = lambda self, surface: surface.vertices[:, 0]
+    np.testing.assert_array_equal(height(Height(2)), 2 * VERTICES[:, 2])
+    Height.version = 2
     np.testing.assert_array_equal(height(Height(2)), VERTICES[:, 0])
     del Height.version
     height(Height(5))
     assert len(list(tmp_path.rglob("*.npz"))) == 3
+
+
+def test_a_kind_has_no_identity_with_a_function_as_an_option_or_with_only_a_builtins_version():
+    @dataclass
+    class Mapped:
+        function: object
+        name, version, compute = "mapped", 1, print
+
+    class Unversioned(Curvature):
+        pass
+
+    assert kind_identity(Mapped(lambda x: x)) is kind_identity(Unversioned()) is None
+    assert len({None, kind_identity(Mapped(Curvature(2))), kind_identity(Mapped(Curvature(3)))}) == 3
+
+
+@pytest.mark.parametrize(
+    ("kind", "library"),
+    [
+        (sf.MeanCurvature(rings=5, method="libigl"), "libigl"),
+        (sf.FPFH(), "open3d"),
+    ],
+)
+def test_an_upgrade_of_the_library_that_does_the_work_starts_new_entries(kind, library, tmp_path, monkeypatch):
+    def identities():  # as a new process finds them
+        identity._installed_version.cache_clear()
+        return kind_identity(kind), kind_identity(sf.SHOT())
+
+    before = identities()
+    (record := tmp_path / f"{library.replace('-', '_')}-99.dist-info").mkdir()
+    (record / "METADATA").write_text(f"Name: {library}\nVersion: 99\n")
+    with monkeypatch.context() as patch:
+        patch.syspath_prepend(tmp_path)
+        upgraded = identities()
+
+    assert identities() == before
+    assert (upgraded[0] == before[0], upgraded[1] == before[1]) == (False, True)
+
+
+def test_a_cached_map_keeps_its_digits_after_a_request_for_float32(tmp_path):
+    far = VERTICES + 5e6
+    sf.compute_features(far, "xyz", dtype=np.float32, cache=tmp_path)
+    for _ in range(2):
+        np.testing.assert_array_equal(sf.compute_features(far, "xyz", cache=tmp_path)["xyz"], far)
 
 
 def test_random_damage_to_an_entry_never_changes_the_result(tmp_path):

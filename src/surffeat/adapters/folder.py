@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import cloudpickle
 from torch.utils.data import Dataset
 
 from surffeat._files import PathLike
@@ -12,6 +13,8 @@ from surffeat.batch import surface_files
 from surffeat.errors import SurfaceError
 from surffeat.io import load
 from surffeat.kinds import Kinds, resolve_kinds
+
+_USERS_CODE = ("kinds", "adapter", "labels")
 
 
 class MeshFolder(Dataset[Any]):
@@ -38,6 +41,13 @@ class MeshFolder(Dataset[Any]):
     ) -> None:
         self.paths, self.kinds = surface_files(folder), resolve_kinds(kinds)
         self.adapter, self.labels, self.options = adapter, labels, {**options, "cache": cache}
+
+    def __getstate__(self) -> dict[str, Any]:
+        """For a loader's spawned workers: plain pickle cannot send a lambda, or what a notebook defines."""
+        return vars(self) | {name: cloudpickle.dumps(getattr(self, name)) for name in _USERS_CODE}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, **{name: cloudpickle.loads(state[name]) for name in _USERS_CODE})
 
     def __len__(self) -> int:
         return len(self.paths)

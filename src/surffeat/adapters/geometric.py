@@ -4,6 +4,7 @@ import copy
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import torch
 
 from surffeat._files import PathLike
@@ -39,7 +40,7 @@ class AddFeatures:
 
     def __call__(self, data: Any) -> Any:
         surface = placed(data, self.normalize)
-        features = compute_features(surface, self.kinds, cache=self.cache)
+        features = compute_features(surface, self.kinds, dtype=np.float32, cache=self.cache)
         data, device = copy.copy(data), data.pos.device
         data.x = torch.from_numpy(features.stack()).to(device)
         data.valid = torch.from_numpy(features.valid).to(device)
@@ -54,7 +55,8 @@ class AddFeatures:
 class SampleFeatures:
     """A PyG transform that gives the sample of `deltanet_inputs`, which PointNet++ takes too.
 
-    Other per-vertex attributes are sampled alike, those of the whole shape are kept, and faces and edges are dropped.
+    Other per-vertex attributes are sampled alike, and those of the whole shape are kept. Faces, edges, their
+    attributes and arrays of indices no longer fit, and are dropped.
     """
 
     kinds: Kinds = ("curvature",)
@@ -65,7 +67,24 @@ class SampleFeatures:
     def __call__(self, data: Any) -> Any:
         inputs = deltanet_inputs(data, self.kinds, self.n_points, normalize=self.normalize, cache=self.cache)
         sample = to_data(inputs.to(data.pos.device))
+        rows = inputs.index.tolist()
         for name, value in data.items():
-            if name not in sample and name not in ("face", "num_nodes") and not name.startswith("edge_"):
-                sample[name] = value[inputs.index.numpy()] if data.is_node_attr(name) else value
+            if name in sample or _belongs_to_connectivity(data, name):
+                continue
+            if data.is_node_attr(name):
+                value = [value[row] for row in rows] if isinstance(value, list | tuple) else value[rows]
+            sample[name] = value
         return sample
+
+
+def _belongs_to_connectivity(data: Any, name: str) -> bool:
+    """PyG goes by names and lengths alone, and so must this."""
+    value, words = data[name], set(name.split("_"))
+    if name == "num_nodes" or words & {"face", "faces", "edge", "edges", "adj"}:
+        return True
+    if not isinstance(value, list | tuple) and not getattr(value, "ndim", 0):
+        return False
+    if "index" in name and not (torch.is_tensor(value) and value.is_floating_point()):  # "shape_index" is no index
+        return True
+    counts = [data[cells].shape[-1] for cells in ("face", "edge_index") if cells in data]
+    return len(value) > 1 and len(value) in counts and not data.is_node_attr(name)

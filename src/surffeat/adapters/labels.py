@@ -8,7 +8,7 @@ from torch import Tensor
 
 from surffeat._types import Bools, Ints
 from surffeat.errors import SurfaceError
-from surffeat.io import as_surface
+from surffeat.io import MeshLike, as_surface
 from surffeat.surface import Surface
 from surffeat.surface.validation import as_numbers, checked_rows
 
@@ -34,7 +34,7 @@ def ignoring_invalid(labels: Tensor | None, valid: Bools) -> Tensor | None:
     return labels if labels is None or not labels.ndim else labels.masked_fill(torch.from_numpy(~valid), IGNORED)
 
 
-def carry_back(values: Any, index: Any, mesh: Any) -> Any:
+def carry_back(values: Any, index: Any, mesh: MeshLike) -> Any:
     """Give each vertex of `mesh` the row of `values` that belongs to the nearest of the vertices `index`.
 
     `values` is a tensor or an array, such as logits or labels. `index` holds vertex numbers, or is a mask.

@@ -1,17 +1,17 @@
 """Centring and scaling a shape for a network."""
 
 from collections.abc import Iterable
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 from surffeat._options import positive_number
 from surffeat.geometry.extent import centroid, normalized, radius
-from surffeat.io import as_surface
+from surffeat.io import MeshLike, as_surface
 from surffeat.surface import Surface
 
 Normalize: TypeAlias = Literal["radius", "area"] | float | None
 
 
-def placed(mesh: Any, normalize: Normalize) -> Surface:
+def placed(mesh: MeshLike, normalize: Normalize) -> Surface:
     """The surface centred, with its "radius", its "area" or a given length scaled to 1. None leaves it as it is."""
     surface = as_surface(mesh)
     if normalize is None or isinstance(normalize, str):
@@ -19,7 +19,7 @@ def placed(mesh: Any, normalize: Normalize) -> Surface:
     return surface.moved(centroid(surface), positive_number(normalize, "normalize"))
 
 
-def shared_scale(meshes: Iterable[Any]) -> float:
+def shared_scale(meshes: Iterable[MeshLike]) -> float:
     """The largest radius among the meshes. As `normalize=`, it fits them in the unit ball at their relative sizes."""
     radii = [radius(as_surface(mesh)) for mesh in meshes]
     if not radii:

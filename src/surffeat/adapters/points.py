@@ -15,6 +15,7 @@ from surffeat.adapters.placing import Normalize, placed
 from surffeat.compute import Recipe
 from surffeat.errors import SurfaceError
 from surffeat.geometry.normals import vertex_normals
+from surffeat.io import MeshLike
 from surffeat.kinds import Kinds, resolve_kinds
 from surffeat.neighborhoods.sampling import farthest_points
 from surffeat.surface import Query, Surface
@@ -39,7 +40,7 @@ class PointInputs:
 
 
 def pointnet2_inputs(
-    mesh: Any,
+    mesh: MeshLike,
     kinds: Kinds = ("curvature",),
     n_points: int | None = 1024,
     labels: Any = None,
@@ -60,7 +61,7 @@ def pointnet2_inputs(
 
 
 def deltanet_inputs(
-    mesh: Any,
+    mesh: MeshLike,
     kinds: Kinds = ("curvature",),
     n_points: int | None = 1024,
     labels: Any = None,
@@ -87,7 +88,7 @@ def _sample(
         # Invalid rows give way to the next points of the same sequence. The surplus doubles, so rounds are few.
         surplus = 2 * (n_tried - n_valid)
         new = candidates[farthest_points(points, n_points + surplus)[n_tried:]]
-        features, complaint = Recipe(kinds, at=new, cache=cache).apply(surface, None)
+        features, complaint = Recipe(kinds, at=new, dtype=np.float32, cache=cache).apply(surface, None)
         rows.append(new[features.valid])
         values.append(features.stack()[features.valid])
         n_tried, n_valid = n_tried + len(new), n_valid + len(rows[-1])

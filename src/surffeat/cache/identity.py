@@ -4,16 +4,20 @@ import hashlib
 from collections.abc import Iterator
 from enum import Enum
 from functools import cache
-from pathlib import Path
-from types import BuiltinFunctionType, CodeType, FunctionType, MemberDescriptorType, ModuleType
-from typing import Any
+from importlib import resources
+from importlib.resources.abc import Traversable
+from typing import Any, cast
 
 import numpy as np
 
+from surffeat.kinds.builtin import BuiltinKind
 from surffeat.kinds.protocol import Kind
 from surffeat.surface import Surface
 
 _CHANGES_NO_RESULT = {"adapters", "batch", "cli", "examples", "plotting"}
+
+# The distributions that do the work, by a built-in kind's `method` or name.
+_LIBRARIES = {"libigl": ("libigl",), "reference": ("robust-laplacian", "scipy"), "fpfh": ("open3d", "open3d-cpu")}
 
 
 class _OpaqueError(Exception):
@@ -31,11 +35,11 @@ def digest(*values: Any) -> str:
 
 def surface_identity(surface: Surface) -> str:
     """Hash all of a surface that a result can depend on."""
-    return digest(surface.vertices, surface.faces, surface.normals, bool(surface.weld), bool(surface.orient))
+    return digest(surface.definition)
 
 
 def kind_identity(kind: Kind) -> str | None:
-    """Hash a kind's version, options and code. None if that would not be enough to tell its results apart."""
+    """Hash a kind's class name, version and options. None if it has no version, or an option that is not plain data."""
     try:
         return digest(_library_digest(), kind)
     except _OpaqueError:
@@ -45,9 +49,25 @@ def kind_identity(kind: Kind) -> str | None:
 @cache
 def _library_digest() -> str:
     """Hash surffeat's own source, so that no upgrade depends on someone having raised a `version`."""
-    package = Path(__file__).parents[1]
-    paths = sorted(path.relative_to(package).parts for path in package.rglob("*.py"))
-    return digest([package.joinpath(*path).read_bytes() for path in paths if path[0] not in _CHANGES_NO_RESULT])
+    return digest(list(_sources(resources.files("surffeat"))))
+
+
+def _sources(folder: Traversable) -> Iterator[bytes]:
+    for entry in sorted(folder.iterdir(), key=lambda entry: entry.name):
+        if entry.name.endswith(".py"):
+            yield entry.read_bytes()
+        elif entry.is_dir() and entry.name not in {"__pycache__", *_CHANGES_NO_RESULT}:
+            yield from _sources(entry)
+
+
+@cache
+def _installed_version(distribution: str) -> str | None:
+    from importlib import metadata
+
+    try:
+        return metadata.version(distribution)
+    except metadata.PackageNotFoundError:
+        return None
 
 
 def _parts(value: Any, parents: tuple[int, ...]) -> Iterator[Any]:
@@ -78,52 +98,22 @@ def _members(value: Any) -> list[Any]:
         return sorted(map(digest, value))
     if isinstance(value, Enum):
         return [value.name, value.value]
-    if isinstance(value, CodeType):
-        return [value.co_code, value.co_consts, value.co_names]
-    if isinstance(value, FunctionType):
-        return _function_members(value)
-    if isinstance(value, property):
-        return [value.fget]
-    if isinstance(value, staticmethod | classmethod):
-        return [value.__func__]
-    if isinstance(value, ModuleType | MemberDescriptorType | np.ufunc):
-        return [value.__name__]
     if isinstance(value, type):
         return [value.__module__, value.__qualname__]
-    if isinstance(value, Kind):
-        return _kind_members(value)
+    if isinstance(value, Kind) and _has_own_version(value):
+        return [value.name, cast(Any, value).version, object.__getstate__(value), _library_versions(value)]
     raise _OpaqueError
 
 
-def _kind_members(kind: Any) -> list[Any]:
-    state = object.__getstate__(kind)
-    own_classes = [cls for cls in type(kind).__mro__[:-1] if not cls.__module__.startswith("surffeat.")]
-    definitions = [
-        {name: value for name, value in vars(cls).items() if not name.startswith(("__", "_abc_"))}
-        for cls in own_classes
-    ]
-    # A version inherited from a built-in kind says nothing about a subclass's own code.
-    declares_version = any("version" in names for names in [*definitions, getattr(kind, "__dict__", {})])
-    if (own_classes and not declares_version) or getattr(kind, "version", None) is None:
-        raise _OpaqueError
-    return [kind.version, state, definitions]
+def _has_own_version(kind: Kind) -> bool:
+    """A version inherited from a built-in kind says nothing about a subclass's own code."""
+    users_classes = [cls for cls in type(kind).__mro__[:-1] if not cls.__module__.startswith("surffeat.")]
+    is_declared = any("version" in getattr(owner, "__dict__", ()) for owner in (kind, *users_classes))
+    return getattr(kind, "version", None) is not None and (is_declared or not users_classes)
 
 
-def _function_members(function: FunctionType) -> list[Any]:
-    """Its code and the values that it reads. Functions of other modules count by name alone."""
-    read = {name: function.__globals__[name] for name in _names(function.__code__) if name in function.__globals__}
-    for name, value in read.items():
-        if isinstance(value, FunctionType | BuiltinFunctionType) and value.__module__ != function.__module__:
-            read[name] = (value.__module__, value.__qualname__)
-    try:
-        enclosed = [cell.cell_contents for cell in function.__closure__ or ()]
-    except ValueError:  # a variable not yet assigned
-        raise _OpaqueError from None
-    return [function.__code__, function.__defaults__, function.__kwdefaults__, enclosed, read]
-
-
-def _names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _names(constant)
+def _library_versions(kind: Kind) -> list[str | None]:
+    if not isinstance(kind, BuiltinKind):
+        return []
+    names = (getattr(kind, "method", None), *(vars(cls).get("name") for cls in type(kind).__mro__))
+    return [_installed_version(library) for key in _LIBRARIES if key in names for library in _LIBRARIES[key]]
