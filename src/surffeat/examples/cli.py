@@ -10,9 +10,8 @@ import numpy as np
 from surffeat import examples
 from surffeat._files import replacing
 from surffeat.cli import parse_kinds
-from surffeat.examples.config import NORMALIZATIONS, SCHEDULES, TASKS, Config
+from surffeat.examples.config import NETWORKS, NORMALIZATIONS, SCHEDULES, TASKS, Config
 from surffeat.examples.metrics import Metrics
-from surffeat.examples.networks import NETWORK_TYPES
 from surffeat.examples.paper.cli import grid, report
 from surffeat.examples.runtime import checked_device, keep_freed_memory, using_threads
 from surffeat.io import load
@@ -27,7 +26,7 @@ _MACHINE = [
 ]
 _RUN = [
     click.option("--task", type=click.Choice(TASKS), required=True),
-    click.option("--network", type=click.Choice(NETWORK_TYPES), default="diffusionnet", show_default=True),
+    click.option("--network", type=click.Choice(NETWORKS), default="diffusionnet", show_default=True),
     click.option("--data", type=_FOLDER, help="The data set's folder. The generated tasks need none."),
     click.option("--epochs", type=int, help="The schedule stretches to fit."),
     click.option("--seed", default=0, show_default=True),

@@ -10,6 +10,7 @@ from surffeat.examples.networks.base import Hyperparameters
 from surffeat.kinds import Kinds, resolve_kinds
 
 TASKS = ("shrec11", "human", "rna", "folder", "generated", "generated_parts")
+NETWORKS = tuple(NETWORK_TYPES)
 SCHEDULES = ("cosine", "step")
 NORMALIZATIONS = ("radius", "area", "shared")
 
