@@ -3,35 +3,53 @@
 import base64
 import json
 import os
+import shutil
+import sys
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO, TypeAlias
 
 import numpy as np
 
+from surffeat._partial import partial_file
 from surffeat.errors import SurfaceError
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
-PARTIAL_FILES = ".surffeat-*.part"
 _LONGEST_COMMENT = 2**16 - 1
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """Open a new file that takes the place of `path` in one step, if the block succeeds."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(PARTIAL_FILES.replace("*", os.urandom(8).hex()))
-    try:
-        with partial.open("x+b") as file:
+    """Open a new file that takes the place of `path` in one step, if the block succeeds.
+
+    As with writing in place, a link is followed, and an existing file keeps its permissions.
+    """
+    target = Path(os.path.realpath(path))
+    exists = os.path.lexists(target)
+    if exists and not target.is_file():  # renaming would destroy a device or a pipe
+        raise (IsADirectoryError if target.is_dir() else OSError)(f"cannot save {path}: it is not a regular file")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with partial_file(target.parent, 0o600 if exists else 0o666) as partial:
+        with partial.open("r+b") as file:
+            if exists:
+                _copy_permissions(target, partial)
             yield file
-        partial.replace(path)
-    except BaseException:
-        partial.unlink(missing_ok=True)
-        raise
+        partial.replace(target)
+
+
+def _copy_permissions(old: Path, new: Path) -> None:
+    """Copy the mode, access lists, group and owner, as far as this user and this file system allow."""
+    with suppress(OSError):
+        shutil.copystat(old, new)
+        os.utime(new)  # copystat also copied the times
+    if sys.platform != "win32":
+        with suppress(OSError):
+            os.chown(new, -1, old.stat().st_gid)
+            os.chown(new, old.stat().st_uid, -1)  # only root may
 
 
 def distinct(names: Iterable[str], taken: Iterable[str]) -> list[str]:
@@ -77,3 +95,11 @@ def read_npz(path: Path) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
         except Exception as error:  # damage surfaces as a dozen types, from zipfile, zlib, tokenize and numpy
             raise SurfaceError(f"{path} is damaged, or is not an npz file that surffeat saved: {error}") from error
     return arrays, metadata
+
+
+def check_format(path: PathLike, metadata: Mapping[str, Any], format: str, newest: int) -> None:
+    """Raise SurfaceError unless an archive's metadata names this format, in a version from 1 to `newest`."""
+    if metadata.get("format") != format:
+        raise SurfaceError(f"{path} is not a {format} file: its format is {metadata.get('format')!r}")
+    if (version := metadata.get("version")) not in range(1, newest + 1):
+        raise SurfaceError(f"{path} has format version {version}, and this surffeat reads {newest}: upgrade surffeat")

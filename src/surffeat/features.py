@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from surffeat import export
-from surffeat._files import PathLike, distinct, read_npz, replacing, write_npz
+from surffeat._files import PathLike, check_format, distinct, read_npz, replacing, write_npz
 from surffeat._types import Bools, Floats, Ints
 from surffeat.errors import SurfaceError
-from surffeat.io import as_surface
+from surffeat.io import MeshLike, as_surface
 from surffeat.surface import Surface
 
 FORMATS = ("npz", "ply", "vtp", "csv")
@@ -55,11 +56,14 @@ class Features(Mapping[str, Floats]):
         return list(self._columns[name])
 
     def stack(self) -> Floats:
-        """All kinds side by side, as one (n, all columns) array."""
+        """All kinds side by side, as one (n, all columns) array of the widest of their types."""
         return np.concatenate(list(self._arrays.values()), axis=1)
 
-    def save(self, path: PathLike, mesh: Any = None) -> None:
-        """Write the file whole or not at all, in the format of its suffix: .npz, .csv, or with `mesh` .ply or .vtp."""
+    def save(self, path: PathLike, mesh: MeshLike | None = None, *, column: str | int | None = None) -> None:
+        """Write the file whole or not at all, in the format of its suffix: .npz, .csv, or with `mesh` .ply or .vtp.
+
+        `column` is the name or index of the column that a viewer shows on opening a .ply or .vtp; by default the first.
+        """
         path = Path(path)
         suffix = path.suffix.lower()[1:]
         if suffix not in FORMATS:
@@ -67,9 +71,11 @@ class Features(Mapping[str, Floats]):
         if isinstance(mesh, str | os.PathLike) and path.exists() and path.samefile(mesh):
             raise ValueError(f"{path} is the mesh's own file: save under another name")
         with replacing(path) as file:
-            self.write(file, suffix, mesh)
+            self.write(file, suffix, mesh, column=column)
 
-    def write(self, file: BinaryIO, format: str, mesh: Any = None) -> None:
+    def write(
+        self, file: BinaryIO, format: str, mesh: MeshLike | None = None, *, column: str | int | None = None
+    ) -> None:
         """Like `save`, to an open binary file. The format is "npz", "csv", "ply" or "vtp"."""
         table = export.Table(self.columns, list(self._arrays.values()), self.valid)
         if format == "npz":
@@ -83,7 +89,12 @@ class Features(Mapping[str, Floats]):
         else:
             surface = as_surface(mesh)
             self.check_covers(surface)
-            (export.write_ply if format == "ply" else export.write_vtp)(file, table, surface)
+            (export.write_ply if format == "ply" else export.write_vtp)(file, table, surface, self._shown(column))
+
+    def _shown(self, column: str | int | None) -> int:
+        if column is None:  # MeshLab shows the column of this name
+            column = "quality" if "quality" in self.columns else 0
+        return export.column_index(self.columns, column)
 
     @staticmethod
     def load(path: PathLike) -> "Features":
@@ -118,11 +129,18 @@ class Features(Mapping[str, Floats]):
     def __len__(self) -> int:
         return len(self._arrays)
 
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
+        if copy is False:
+            raise ValueError("the kinds are separate arrays, so putting them side by side needs a copy")
+        return np.asarray(self.stack(), dtype)
+
     def __eq__(self, other: object) -> bool:
+        """Whether the names, values, `valid` and `at` are the same."""
         return (
             isinstance(other, Features)
             and list(self._columns.items()) == list(other._columns.items())
             and np.array_equal(self.valid, other.valid)
+            and np.array_equal(np.asarray(self.at), np.asarray(other.at))
             and all(np.array_equal(self[name], other[name]) for name in self)
         )
 
@@ -134,12 +152,7 @@ class Features(Mapping[str, Floats]):
 def load_features(path: PathLike) -> Features:
     """Read an .npz file that `Features.save` or `surffeat compute` wrote. Nothing in it is unpickled."""
     members, metadata = read_npz(Path(path))
-    if metadata.get("format") != _FORMAT:
-        raise SurfaceError(f"{path} does not hold saved features: its format is {metadata.get('format')!r}")
-    if metadata.get("version") != _VERSION:
-        raise SurfaceError(
-            f"{path} has format version {metadata.get('version')}, and this surffeat reads {_VERSION}: upgrade surffeat"
-        )
+    check_format(path, metadata, _FORMAT, _VERSION)
     try:
         arrays = {kind["name"]: members[kind["array"]] for kind in metadata["kinds"]}
         columns = {kind["name"]: kind["columns"] for kind in metadata["kinds"]}

@@ -1,6 +1,8 @@
+import signal
 import subprocess
 import sys
 import time
+from functools import partial
 
 import pytest
 from click.testing import CliRunner
@@ -48,7 +50,9 @@ def started():
 
     def start(out, *arguments):
         command = [sys.executable, "-m", "surffeat", "compute", "--out", out, *arguments]
-        process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+        # As in a terminal: a process group of its own, which does not ignore Ctrl-C even if the test runner does.
+        terminal = {"process_group": 0, "preexec_fn": partial(signal.signal, signal.SIGINT, signal.SIG_DFL)}
+        process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **terminal)
         processes.append(process)
         while len(list(out.glob("*.npz"))) < 6:
             assert process.poll() is None, process.stdout.read()

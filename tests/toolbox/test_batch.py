@@ -1,3 +1,4 @@
+import importlib.util
 import itertools
 import multiprocessing
 import os
@@ -7,6 +8,7 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+import cloudpickle
 import numpy as np
 import psutil
 import pytest
@@ -36,7 +38,9 @@ def threads():
         yield executor
 
 
-def test_results_come_in_input_order_and_bad_inputs_fail_alone(tmp_path, write_blob, capfd):
+@pytest.mark.parametrize("most_bytes", [0, 10**7], ids=["workers", "here"])
+def test_results_come_in_input_order_and_bad_inputs_fail_alone(tmp_path, write_blob, capfd, monkeypatch, most_bytes):
+    monkeypatch.setattr("surffeat.batch.small._MOST_BYTES", most_bytes)
     (tmp_path / "bad.obj").write_text("v 0 0 zero\n")
     large, cloud, path = shapes.blob(5000), shapes.blob(300)[0], str(write_blob(tmp_path / "good.obj"))
     meshes = [large, tmp_path / "bad.obj", path, tmp_path / "missing.obj", np.zeros((4, 7)), cloud]
@@ -143,7 +147,9 @@ def test_a_folder_is_walked_in_order_without_hidden_files_or_loops(tmp_path, wri
     items = list(sf.compute_batch(os.fspath(tmp_path), executor=threads, progress=True))
 
     assert [item.source for item in items] == paths[:2]
-    assert "2/2" in capsys.readouterr().err
+    shown = capsys.readouterr().err
+    assert "2/2" in shown
+    assert "passed over 1 file: 1 .txt" in shown
 
 
 def test_invalid_rows_warn_in_the_caller_and_name_the_mesh(threads):
@@ -160,3 +166,36 @@ def test_no_meshes_give_no_items():
 def test_bad_options_raise_before_iterating(options):
     with pytest.raises((ValueError, TypeError), match=next(iter(options))):
         sf.compute_batch([], **options)
+
+
+def test_only_a_few_small_meshes_with_our_own_code_are_computed_without_workers(tmp_path, write_blob, monkeypatch):
+    def starts_workers(meshes, kinds="xyz"):
+        started = []
+        monkeypatch.setattr("surffeat.batch.streaming.Workers", lambda n: started.append(n) or ThreadPoolExecutor(n))
+        assert [item.error for item in sf.compute_batch(meshes, kinds, workers=1) if item.error] == []
+        return bool(started)
+
+    path = write_blob(tmp_path / "a.obj")
+    assert not any(map(starts_workers, [[path] * 20, tmp_path, tmp_path.glob("*.obj"), [shapes.blob(60)]]))
+    assert all(map(starts_workers, [[path] * 101, iter([path] * 5), [np.random.default_rng(0).random((10**5, 3))]]))
+    assert all(starts_workers([path], [kind]) for kind in (Fatal(), sf.Curvature(method="libigl")))
+
+
+@pytest.mark.parametrize("was_registered", [False, True])
+def test_a_kind_that_workers_cannot_import_reaches_them_and_cloudpickle_is_left_as_it_was(
+    tmp_path, monkeypatch, request, was_registered
+):
+    source = tmp_path / "far_away.py"
+    source.write_text("class Seven:\n name = 'seven'\n def compute(self, surface): return [7] * surface.n_vertices")
+    spec = importlib.util.spec_from_file_location("far_away", source)
+    module = importlib.util.module_from_spec(spec)
+    monkeypatch.setitem(sys.modules, "far_away", module)
+    spec.loader.exec_module(module)
+    if was_registered:
+        cloudpickle.register_pickle_by_value(module)
+        request.addfinalizer(lambda: cloudpickle.unregister_pickle_by_value(module))
+
+    (item,) = sf.compute_batch([shapes.blob(60)], [module.Seven()])
+
+    assert item.features["seven"].tolist() == [[7]] * 60
+    assert ("far_away" in cloudpickle.list_registry_pickle_by_value()) == was_registered

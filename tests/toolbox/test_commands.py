@@ -81,3 +81,8 @@ def test_the_demo_prints_its_summary_without_matplotlib(invoke, monkeypatch):
     assert "6000 x 352 " in result.stdout
     assert "[plot]" in result.stdout
     assert not Path("surffeat-demo.png").exists()
+
+
+def test_info_gives_the_support_of_saved_features(invoke, write_blob):
+    sf.compute_features(write_blob(Path("a.obj")), sf.SHOT(radius=0.75)).save("a.npz")
+    assert "; support radius 0.75\n" in invoke("info", "a.npz").stdout

@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 import signal
@@ -9,7 +10,7 @@ import psutil
 import pytest
 
 import surffeat as sf
-from surffeat.batch import outputs
+from surffeat.cli import outputs
 from surffeat.kinds.curvature import Curvature
 
 
@@ -149,10 +150,12 @@ def test_a_run_stopped_halfway_resumes_to_the_same_files(many, started, invoke, 
     folder, options, expected = many
     process = started(tmp_path, folder, *options)
     workers = psutil.Process(process.pid).children()
-    process.send_signal(how)
-    assert "Traceback" not in process.communicate(timeout=60)[0]  # the pipe closes once the workers have gone too
+    (os.killpg if how == signal.SIGINT else os.kill)(process.pid, how)  # Ctrl-C goes to the workers too
+    output = process.communicate(timeout=60)[0]  # the pipe closes once the workers have gone too
+    assert (process.returncode, output.strip()) == ((1, "Aborted!") if how == signal.SIGINT else (-how, ""))
     n_done = len(list(tmp_path.glob("*.npz")))
     (tmp_path / ".surffeat-0123.part").write_text("half")
+    os.utime(tmp_path / ".surffeat-0123.part", (0, 0))
 
     result = invoke("compute", folder, *options, "--out", tmp_path)
 
@@ -160,3 +163,46 @@ def test_a_run_stopped_halfway_resumes_to_the_same_files(many, started, invoke, 
     assert n_done < len(expected)
     assert f"{n_done} up to date, 0 failed" in result.output
     assert {path.name: path.read_bytes() for path in tmp_path.iterdir() if path.is_file()} == expected
+
+
+@pytest.mark.parametrize("field", outputs.Record._fields)
+def test_a_record_with_a_wrongly_typed_field_is_written_again(compute, write_blob, field):
+    compute("in/pig.obj --out out")
+    (record,) = Path("out/.surffeat").iterdir()
+    for seed, value in enumerate([None, [1], 1.5, "x" * 5000, "\0"], 2):
+        record.write_text(json.dumps(json.loads(record.read_text()) | {field: value}))
+        write_blob(Path("in/pig.obj"), seed)
+        assert "1 computed, 0 up to date, 0 failed" in compute("in/pig.obj --out out -k xyz").output
+
+
+def test_a_run_counts_the_files_that_it_passed_over_but_not_its_own_outputs(compute):
+    for name in "notes.txt", "a/more.TXT", "lh.sulc.shape.gii", "brain.v2.nii.gz", "README", ".hidden":
+        Path("in", name).touch()
+    for _ in range(2):
+        tally = compute("in --out in").stdout.splitlines()[0]
+        assert tally == "passed over 5 files: 2 .txt, 1 without extension, 1 .nii.gz, 1 .shape.gii"
+
+
+def test_an_output_that_is_a_link_stays_one_and_does_not_become_an_input(compute):
+    compute("in --out in --format ply")
+    Path("in/pig.obj.ply").rename("elsewhere.ply")
+    Path("in/pig.obj.ply").symlink_to("../elsewhere.ply")
+
+    assert "2 computed, 0 up to date, 0 failed" in compute("in --out in --format ply -k xyz").output
+    assert b"xyz_x" in Path("elsewhere.ply").read_bytes()
+
+
+def test_the_shown_column_is_chosen_by_name_or_index_and_counts_as_an_option(compute):
+    sf.compute_features("in/pig.obj").save("expected.ply", "in/pig.obj", column=1)
+    compute("in --out out --format ply")
+    for column in "curvature_k2", "1":
+        assert "2 computed" in compute(f"in --out out --format ply --column {column}").output
+        assert Path("out/pig.obj.ply").read_bytes() == Path("expected.ply").read_bytes()
+    assert compute("in --out out --column 1").exit_code == 2
+
+
+@pytest.mark.parametrize("side", ["--up 0,0", "--up 0,0,0", "--viewpoint 0,nan,0", "--up 0,0,1 --viewpoint 0,0,1"])
+def test_an_impossible_side_is_a_usage_error(compute, side):
+    result = compute(f"in --out out {side}")
+    assert result.exit_code == 2
+    assert side.split()[0] in result.stderr

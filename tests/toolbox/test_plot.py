@@ -86,3 +86,10 @@ def test_a_file_and_a_notebook_get_the_same_png_with_titles_as_plain_text(tmp_pa
 def test_bad_arguments_name_their_cause(options, cause):
     with pytest.raises(ValueError, match=cause):
         sf.plot(SPHERE, **options)
+
+
+@pytest.mark.parametrize("size", [100, 500])
+@pytest.mark.parametrize("scale", [1e-9, 3e-5, 0.02, 0.3, 1, 2e5])
+def test_colour_bar_labels_stay_inside_the_picture(tmp_path, scale, size):
+    sf.plot(SPHERE, {"a": Y * scale}, path=tmp_path / "a.png", size=size)
+    assert (matplotlib.image.imread(tmp_path / "a.png")[:, -2:] == 1).all()

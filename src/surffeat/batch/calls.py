@@ -3,12 +3,18 @@
 import os
 import pickle
 import sys
+import threading
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
 from functools import partial
+from importlib.machinery import PathFinder
+from types import ModuleType
 from typing import Any, NamedTuple
 
 from surffeat.errors import SurfaceError
+
+_by_value_lock = threading.Lock()  # cloudpickle has one registry for all threads
 
 
 class Outcome(NamedTuple):
@@ -19,16 +25,28 @@ class Outcome(NamedTuple):
 
 
 class Call:
-    """`function(*arguments)`. It travels by cloudpickle, which carries classes from scripts and notebooks too."""
+    """`function(*arguments)`. It travels by cloudpickle, which carries classes from scripts and notebooks too.
 
-    def __init__(self, function: Callable[..., Any], *arguments: Any) -> None:
+    The classes of the modules in `by_value` are sent with their code instead of by name.
+    """
+
+    def __init__(self, function: Callable[..., Any], *arguments: Any, by_value: Iterable[ModuleType] = ()) -> None:
         self._function = partial(function, *arguments)
-        self._nonce = os.urandom(16)  # Dask would answer an equal call from memory, though the file may have changed
+        self._by_value = list(by_value)
+        # Dask gives an equal call the stored result or error. This makes every call differ, so that each one runs.
+        self._nonce = os.urandom(16)
 
     def __reduce__(self) -> tuple[Any, ...]:
         import cloudpickle
 
-        return partial, (_unpack_and_call, cloudpickle.dumps(self._function), self._nonce)
+        with ExitStack() as undo:
+            if self._by_value:
+                undo.enter_context(_by_value_lock)
+            for module in self._by_value:
+                if module.__name__ not in cloudpickle.list_registry_pickle_by_value():
+                    cloudpickle.register_pickle_by_value(module)
+                    undo.callback(cloudpickle.unregister_pickle_by_value, module)
+            return partial, (_unpack_and_call, cloudpickle.dumps(self._function), self._nonce)
 
     def __call__(self) -> Any:
         return self._function()
@@ -47,7 +65,7 @@ def attempt(call: Callable[[], Any]) -> Outcome:
 
 
 def _portable(error: Exception) -> Exception:
-    """A copy that survives pickling, and that keeps no frames alive."""
+    """A copy that survives pickling. Its traceback is only text, so it keeps no mesh in memory."""
     try:
         copy: Exception = pickle.loads(pickle.dumps(error))
     except Exception:
@@ -57,13 +75,12 @@ def _portable(error: Exception) -> Exception:
     return copy
 
 
-def send_by_value(cls: type) -> None:
-    """Let a class travel whole if its module was loaded from a file that a worker's `import` would not find."""
-    from importlib.machinery import PathFinder
-
-    import cloudpickle
-
-    package = cls.__module__.partition(".")[0]
-    module = sys.modules.get(cls.__module__)
-    if package not in ("surffeat", "__main__") and hasattr(module, "__file__") and not PathFinder.find_spec(package):
-        cloudpickle.register_pickle_by_value(module)
+def unimportable_modules(classes: Iterable[type]) -> list[ModuleType]:
+    """The modules of these classes that were loaded from a file which a worker's `import` would not find."""
+    return [
+        sys.modules[name]
+        for name in {cls.__module__ for cls in classes}
+        if (package := name.partition(".")[0]) not in ("surffeat", "__main__")
+        and hasattr(sys.modules.get(name), "__file__")
+        and not PathFinder.find_spec(package)
+    ]

@@ -90,8 +90,20 @@ def _reap(process: Any) -> int:
     return cast(int, process.wait())
 
 
+def exit_after(wait_for_parent: Callable[[], object]) -> None:
+    """End this process, even in the middle of a task, as soon as the call returns or raises. It runs on a thread."""
+
+    def watch() -> None:
+        try:
+            wait_for_parent()
+        finally:
+            os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
 def serve() -> None:
-    """A worker's life: answer each task that arrives on the standard input."""
+    """A worker's main loop: answer each task that arrives on the standard input."""
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)  # what a kind prints must stay out of the replies
@@ -99,19 +111,16 @@ def serve() -> None:
     tasks: queue.SimpleQueue[bytes] = queue.SimpleQueue()
 
     def listen() -> None:
-        try:
-            while True:
-                tasks.put(pickle.load(requests))
-        finally:  # the parent is gone, so stop even in the middle of a mesh
-            os._exit(1)
+        while True:
+            tasks.put(pickle.load(requests))  # raises when the parent's end of the pipe closes
 
-    threading.Thread(target=listen, daemon=True).start()
+    exit_after(listen)
     while True:
         try:
             pickle.dump(pickle.loads(tasks.get())(), replies, pickle.HIGHEST_PROTOCOL)
             replies.flush()
         except BrokenPipeError:  # the parent is gone, and `listen` has not noticed yet
             os._exit(1)
-        if not gc.isenabled():  # the first task has imported the rest
+        if not gc.isenabled():  # the first task has finished the imports, so collect garbage from now on
             gc.freeze()
             gc.enable()

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from concurrent.futures import Executor
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,14 +11,28 @@ import click
 
 from surffeat._extras import require
 from surffeat.batch.calls import Outcome, attempt
-from surffeat.batch.outputs import Job, Outputs, Report
-from surffeat.batch.plan import plan
+from surffeat.batch.cluster import SchedulerLostError, count_threads
 from surffeat.batch.streaming import count_workers, stream, with_progress
-from surffeat.cli.options import FOLDER, KINDS_EPILOG, cause, kinds_option, normalize_option, say
+from surffeat.batch.walk import passed_over
+from surffeat.cli.options import (
+    FOLDER,
+    KINDS_EPILOG,
+    Reader,
+    Triple,
+    cause,
+    kinds_option,
+    normalize_option,
+    say,
+    up_option,
+    viewpoint_option,
+)
+from surffeat.cli.outputs import Job, Outputs, Report
+from surffeat.cli.plan import plan
 from surffeat.compute import Recipe
 from surffeat.features import FORMATS
 
 _JOBS_PER_WORKER = 64  # a job is only two paths, and a long queue keeps the others busy beside one large mesh
+_CLOSING_SECONDS = 5  # by default a client waits a minute for a scheduler that has gone
 
 
 @click.command(epilog=KINDS_EPILOG)
@@ -26,7 +40,10 @@ _JOBS_PER_WORKER = 64  # a job is only two paths, and a long queue keeps the oth
 @kinds_option("curvature")
 @click.option("--out", "-o", required=True, type=FOLDER, help="The folder to write to.")
 @click.option("--format", type=click.Choice(FORMATS), default="npz")
+@click.option("--column", "-c", help="The name or index of the column that viewers show of a ply or vtp.")
 @normalize_option
+@viewpoint_option
+@up_option
 @click.option("--dtype", type=click.Choice(["float32", "float64"]), default="float32")
 @click.option("--workers", "-j", type=click.IntRange(min=1), help="Meshes at once; by default one per core.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, which must see the same folders.")
@@ -37,6 +54,9 @@ def compute(
     paths: tuple[Path, ...],
     out: Path,
     format: str,
+    column: str | None,
+    viewpoint: Triple | None,
+    up: Triple | None,
     workers: int | None,
     scheduler: str | None,
     force: bool,
@@ -48,11 +68,15 @@ def compute(
     The output of a/cow.obj inside an input folder is OUT/a/cow.obj.npz. Outputs that are up to date are skipped, so
     running a stopped command again resumes it.
     """
-    outputs = Outputs(out, Recipe(**options), format, force)
-    jobs = plan(paths, outputs)
+    if column is not None and format not in ("ply", "vtp"):
+        raise click.UsageError(f"--column chooses what a viewer shows of a ply or vtp file, and the format is {format}")
+    outputs = Outputs(out.absolute(), Recipe(**options), format, force, Reader(viewpoint, up).checked(), column)
+    jobs, others = plan(paths, outputs)
+    if others:
+        say(passed_over(others))
     warnings, failures, n_computed = [], [], 0
-    with _cluster(scheduler) as executor, outputs.tidied(jobs):
-        # Locally, checking here spares starting the workers. A cluster checks its files itself.
+    with _cluster(scheduler) as executor:
+        # A local run checks here, so that it starts no worker if all is up to date. A cluster's workers check theirs.
         checked = ((job, job if executor else _unless_current(job, outputs)) for job in jobs)
         outcomes = stream(outputs.update, checked, executor, count_workers(workers, executor), _JOBS_PER_WORKER)
         with closing(outcomes):
@@ -64,6 +88,7 @@ def compute(
                 n_computed += report.was_computed
                 if report.complaint:
                     warnings.append(f"warning: {job.source}: {report.complaint}")
+    outputs.tidy(jobs)
     for line in warnings + failures:
         say(line, err=True)
     say(f"{n_computed} computed, {len(jobs) - n_computed - len(failures)} up to date, {len(failures)} failed, in {out}")
@@ -81,7 +106,13 @@ def _cluster(address: str | None) -> Iterator[Executor | None]:
         yield None
         return
     distributed = require("distributed", extra="dask", purpose="--scheduler")
-    with distributed.Client(address, set_as_default=False) as client:
-        if not client.nthreads():
+    client = distributed.Client(address, set_as_default=False)
+    try:
+        if not count_threads(client):
             say(f"waiting for a worker to join {address}", err=True)
         yield client.get_executor(pure=False)
+    except SchedulerLostError as error:
+        raise SchedulerLostError(f"{error}. The finished outputs stay: run the command again to resume.") from error
+    finally:
+        with suppress(TimeoutError):
+            client.close(timeout=_CLOSING_SECONDS)

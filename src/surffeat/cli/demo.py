@@ -23,13 +23,13 @@ def demo(out: Path) -> None:
     features = compute_features(surface, ["curvature", "hks", "shot"])
     show(f"A generated shape with {surface.n_vertices} vertices", describe_features(features))
     curvature, hks, shot = features.values()
-    panels = {
+    pictured = {
         "Mean curvature": curvature.mean(axis=1),
         "Heat kernel signature, at a short time": hks[:, 2],
         "SHOT, distance to one vertex's descriptor": np.linalg.norm(shot - shot[curvature[:, 0].argmax()], axis=1),
     }
     try:
-        plotting.plot(surface, panels, valid=features.valid, path=out, size=360)
+        plotting.plot(surface, pictured, valid=features.valid, path=out, size=360)
     except ImportError as error:
         say(f"No picture was saved. {error}")
     else:

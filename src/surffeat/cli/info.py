@@ -5,25 +5,26 @@ from pathlib import Path
 import click
 import numpy as np
 
-from surffeat.cli.options import cause, say
+from surffeat.cli.options import USER_ERRORS, Reader, Triple, cause, say, up_option, viewpoint_option
 from surffeat.features import Features, load_features
-from surffeat.io import load
 from surffeat.surface import Surface
 
 
 @click.command()
 @click.argument("files", nargs=-1, required=True, type=click.Path(readable=False, path_type=Path))
-def info(files: tuple[Path, ...]) -> None:
+@viewpoint_option
+@up_option
+def info(files: tuple[Path, ...], viewpoint: Triple | None, up: Triple | None) -> None:
     """Say what files hold, and what would be repaired.
 
     Each is a mesh, a point cloud or an .npz file of features.
     """
-    has_failed = False
+    reader, has_failed = Reader(viewpoint, up).checked(), False
     for path in files:
         try:
             is_saved = path.suffix.lower() == ".npz"
-            facts = describe_features(load_features(path)) if is_saved else _describe_surface(load(path))
-        except (ValueError, OSError, ImportError) as error:
+            facts = describe_features(load_features(path)) if is_saved else _describe_surface(reader.load(path))
+        except USER_ERRORS as error:
             say(f"failed: {path}: {cause(error, path)}", err=True)
             has_failed = True
         else:

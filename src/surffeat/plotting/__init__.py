@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any, Literal
 from surffeat._extras import require
 from surffeat._files import PathLike, replacing
 from surffeat._options import positive_integer
-from surffeat.io import as_surface
-from surffeat.plotting.panels import Columns, panels_of
+from surffeat.io import MeshLike, as_surface
+from surffeat.plotting.selection import Columns, panels_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -16,7 +16,7 @@ _LARGEST_SIZE = 2000
 
 
 def plot(
-    mesh: Any,
+    mesh: MeshLike,
     values: Any = "mean_curvature",
     *,
     column: Columns = None,
@@ -58,7 +58,7 @@ def plot(
     if ax is not None and len(panels) > 1:
         raise ValueError(f"ax takes one panel, not {len(panels)}: choose one with column=")
     drawn = drawn_vertices(surface)
-    pixels = render(surface, drawn, view, up, 2 * size)  # shrinking it smooths the edges
+    pixels = render(surface, drawn, view, up, 2 * size)  # at twice the size, for antialiasing
     axes = new_axes(len(panels), size) if ax is None else [ax]
     for panel_axes, panel in zip(axes, panels, strict=True):
         draw(panel_axes, pixels, panel, drawn, cmap, limits)

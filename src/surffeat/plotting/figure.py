@@ -10,12 +10,12 @@ from matplotlib.colors import ListedColormap, Normalize, hsv_to_rgb
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
+from surffeat._colors import INVALID_COLOR, robust_limits
 from surffeat._types import Bools, Floats, Ints
-from surffeat.plotting.panels import Panel
 from surffeat.plotting.render import Pixels
+from surffeat.plotting.selection import Panel
 
 DPI = 100
-_INVALID = (1.0, 0.0, 1.0)
 _MOST_TICKS = 16
 
 
@@ -32,7 +32,8 @@ def new_axes(count: int, size: int) -> list[Any]:
     """A figure's worth of axes, in rows of up to three, or more for a square grid."""
     n_columns = count if count <= 3 else int(np.ceil(count**0.5))
     n_rows = -(-count // n_columns)
-    figure = Picture((n_columns * (size + 110) / DPI, n_rows * (size + 50) / DPI), DPI, layout="constrained")
+    # "constrained" would misjudge the room beside square axes, and cut off the colour bar's labels.
+    figure = Picture((n_columns * (size + 110) / DPI, n_rows * (size + 50) / DPI), DPI, layout="compressed")
     return [figure.add_subplot(n_rows, n_columns, i + 1) for i in range(count)]
 
 
@@ -45,14 +46,14 @@ def draw(ax: Any, pixels: Pixels, panel: Panel, drawn: Bools, cmap: Any, limits:
         colors = _label_colors(bar, panel.values[nearest].astype(np.int64), shown.astype(np.int64), cmap)
     else:
         colors = _number_colors(bar, _blend(pixels, panel), shown.astype(float), cmap, limits)
-    colors[~panel.valid[nearest]] = _INVALID
+    colors[~panel.valid[nearest]] = INVALID_COLOR
     image = np.zeros((*pixels.covered.shape, 4), np.uint8)
     image[pixels.covered] = np.column_stack([colors * pixels.brightness[:, None], np.ones(len(colors))]) * 255
     ax.imshow(image, origin="lower")
     ax.set_axis_off()
     ax.set_title(panel.title, parse_math=False)
     if n_invalid := np.count_nonzero(drawn & ~panel.valid):
-        ax.legend(handles=[Patch(color=_INVALID, label=f"{n_invalid:,} invalid")], loc="lower left", frameon=False)
+        ax.legend(handles=[Patch(color=INVALID_COLOR, label=f"{n_invalid:,} invalid")], loc="lower left", frameon=False)
 
 
 def _blend(pixels: Pixels, panel: Panel) -> Floats:
@@ -63,7 +64,7 @@ def _blend(pixels: Pixels, panel: Panel) -> Floats:
 
 
 def _number_colors(bar: Any, values: Floats, shown: Floats, cmap: Any, limits: tuple[float, float] | None) -> Floats:
-    low, high = _robust_limits(shown) if limits is None else limits
+    low, high = robust_limits(shown) if limits is None else limits
     if not -np.inf < low < high < np.inf:
         raise ValueError(f"limits must be (low, high) with low < high, not {limits!r}")
     scale = ScalarMappable(Normalize(low, high), cmap or ("coolwarm" if low == -high else "viridis"))
@@ -73,21 +74,9 @@ def _number_colors(bar: Any, values: Floats, shown: Floats, cmap: Any, limits: t
     return colors
 
 
-def _robust_limits(values: Floats) -> tuple[float, float]:
-    """The 2nd and 98th percentiles, made symmetric about zero if they have both signs."""
-    if not values.any():
-        return -1, 1
-    low, high = np.percentile(values, [2, 98])
-    rounding = max(1e-6 * abs(high), 1e-12 * np.ptp(values))
-    if high - low <= rounding:  # all but a few are the same, as with the corners of a box
-        low, high = values.min(), values.max()
-    if high - low <= 1e-6 * abs(high):
-        return low - 0.1 * abs(low), high + 0.1 * abs(high)
-    return (-max(-low, high), max(-low, high)) if low < 0 < high else (low, high)
-
-
 def _label_colors(bar: Any, labels: Ints, shown: Ints, cmap: Any) -> Floats:
     present = np.unique(shown) if len(shown) else np.zeros(1, int)
+    # The bar has room for at most 512 of the labels, evenly spaced.
     listed = present[:: -(-len(present) // 512)]
     scale = ScalarMappable(Normalize(-0.5, len(listed) - 0.5), ListedColormap(_palette(listed, present, cmap)))
     ticks = np.arange(0, len(listed), -(-len(listed) // _MOST_TICKS))
@@ -101,9 +90,11 @@ def _palette(labels: Ints, present: Ints, cmap: Any) -> Floats:
         colormap = colormaps.get_cmap(cmap)
         is_palette = colormap.N <= 20
         return colormap(labels % colormap.N if is_palette else Normalize(present[0], present[-1])(labels))[:, :3]
-    steps = np.outer(labels % 2**20, [0.618034, 0.414214, 0.732051]) % 1  # irrational, so that no colour comes twice
+    # Hue, saturation and value each advance by an irrational step per label, so that no colour comes twice.
+    steps = np.outer(labels % 2**20, [0.618034, 0.414214, 0.732051]) % 1
     colors = hsv_to_rgb(steps * [0.75, 0.55, 0.35] + [0, 0.4, 0.65])
     colors[labels == -1] = 0.25  # the usual mark for "no label"
     is_small = (labels >= 0) & (labels < 20)
+    # tab20 alternates dark and light shades: labels 0 to 9 get the dark ones.
     colors[is_small] = colormaps["tab20"](labels[is_small] % 10 * 2 + labels[is_small] // 10)[:, :3]
     return colors

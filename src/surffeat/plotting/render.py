@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from surffeat._kernels.jit import kernel
+from surffeat._kernels.vectors import face_normal, triple
 from surffeat._types import Bools, Floats, Ints
 from surffeat.errors import SurfaceError
 from surffeat.surface import Surface
@@ -40,11 +41,10 @@ def render(surface: Surface, drawn: Bools, view: tuple[float, float], up: str | 
         covered = item >= 0
         vertices = np.flatnonzero(drawn)[item[covered], None]
         return Pixels(covered, vertices, np.ones(vertices.shape), _lit_by_depth(depth, covered, radius))
-    weights = np.empty((size, size, 3))
-    _draw_triangles(points, surface.faces, depth, item, weights)
+    weights, normals = np.empty((size, size, 3)), np.empty((size, size, 3))
+    _draw_triangles(points, surface.faces, depth, item, weights, normals)
     covered = item >= 0
-    a, b, c = (points[corner] for corner in surface.faces.T)
-    return Pixels(covered, surface.faces[item[covered]], weights[covered], _lit(np.cross(b - a, c - a))[item[covered]])
+    return Pixels(covered, surface.faces[item[covered]], weights[covered], _lit(normals[covered]))
 
 
 def _in_pixels(points: Floats, view: tuple[float, float], up: str | None, size: int) -> Floats:
@@ -81,7 +81,7 @@ def _point_radius(points: Floats, size: int) -> float:
 
 
 def _lit(normals: Floats) -> Floats:
-    """Both sides alike, so that the faces' winding does not matter."""
+    """Diffuse lighting, the same on both sides of a face, so that the faces' winding does not matter."""
     return 0.5 + 0.5 * np.abs(normals @ _LIGHT) / (np.linalg.norm(normals, axis=1) + 1e-300)
 
 
@@ -94,12 +94,13 @@ def _lit_by_depth(depth: Floats, covered: Bools, radius: float) -> Floats:
 
 
 @kernel
-def _draw_triangles(points: Floats, faces: Ints, depth: Floats, item: Ints, weights: Floats) -> None:
-    """Write each pixel's nearest face and its barycentric coordinates. All points lie inside the image."""
+def _draw_triangles(points: Floats, faces: Ints, depth: Floats, item: Ints, weights: Floats, normals: Floats) -> None:
+    """Write each pixel's nearest face, barycentric coordinates and normal. All points lie inside the image."""
     for face in range(len(faces)):
         a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]
         ax, ay, bx, by, cx, cy = points[a, 0], points[a, 1], points[b, 0], points[b, 1], points[c, 0], points[c, 1]
-        area = (bx - ax) * (cy - ay) - (by - ay) * (cx - ax)
+        normal = face_normal(points, triple(faces, face))
+        area = normal[2]  # twice the signed area in the image
         if abs(area) < 1e-9:
             continue
         for y in range(int(np.ceil(min(ay, by, cy))), int(max(ay, by, cy)) + 1):
@@ -111,6 +112,7 @@ def _draw_triangles(points: Floats, faces: Ints, depth: Floats, item: Ints, weig
                 if min(u, v, w) > -1e-9 and z > depth[y, x]:
                     depth[y, x], item[y, x] = z, face
                     weights[y, x, 0], weights[y, x, 1], weights[y, x, 2] = u, v, w
+                    normals[y, x, 0], normals[y, x, 1], normals[y, x, 2] = normal
 
 
 @kernel

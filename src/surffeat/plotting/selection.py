@@ -8,6 +8,7 @@ import numpy as np
 from surffeat._types import Bools
 from surffeat.compute import Recipe
 from surffeat.errors import SurfaceError
+from surffeat.export import column_index
 from surffeat.features import Features
 from surffeat.kinds.protocol import Kind
 from surffeat.surface import Surface
@@ -68,11 +69,5 @@ def _numbered(name: str, table: np.ndarray) -> list[tuple[str, np.ndarray]]:
 def _choose(groups: list[list[tuple[str, np.ndarray]]], wanted: Any) -> list[tuple[str, np.ndarray]]:
     columns = [column for group in groups for column in group]
     names = [name for name, _ in columns]
-    chosen = []
-    for key in [wanted] if isinstance(wanted, str) or not np.iterable(wanted) else wanted:
-        index = names.index(key) if key in names else key
-        if not isinstance(index, int | np.integer) or not -len(names) <= index < len(names):
-            listed = ", ".join(names if len(names) <= 24 else [*names[:20], "...", names[-1]])
-            raise ValueError(f"there is no column {key!r}; the {len(names)} columns are {listed}")
-        chosen.append(columns[index])
-    return chosen
+    keys = [wanted] if isinstance(wanted, str) or not np.iterable(wanted) else wanted
+    return [columns[column_index(names, key)] for key in keys]

@@ -4,17 +4,18 @@ import hashlib
 import json
 import os
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Hashable
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
-from surffeat._files import PARTIAL_FILES, replacing
+from surffeat._files import replacing
+from surffeat._partial import sweep
 from surffeat.cache import digest, kind_identity
+from surffeat.cli.options import Reader, column_key
 from surffeat.compute import Recipe
 from surffeat.errors import SurfaceError
-from surffeat.io import load
 
 RECORDS = ".surffeat"
 _VERSION = 1
@@ -46,11 +47,16 @@ class Report(NamedTuple):
     complaint: str = ""
 
 
+@dataclass(frozen=True)
 class Outputs:
     """Writes one file per input, with built-in kinds. Any process that sees the folder can do so."""
 
-    def __init__(self, folder: Path, recipe: Recipe, format: str, force: bool = False) -> None:
-        self.folder, self.recipe, self.format, self.force = folder.absolute(), recipe, format, force
+    folder: Path  # absolute
+    recipe: Recipe
+    format: str
+    force: bool = False
+    reader: Reader = field(default_factory=Reader)
+    column: str | None = None  # the one that a viewer shows
 
     def is_current(self, job: Job) -> bool:
         """Whether the output is whole, and was made from this content, with these options and this code."""
@@ -63,15 +69,15 @@ class Outputs:
             return Report(False)
         content = _content(job.source)  # before loading: if the file changes meanwhile, the next run sees that
         self._check_owner(job, content)
-        surface = load(job.source)
+        surface = self.reader.load(job.source)
         features, complaint = self.recipe.apply(surface, n_threads)
         with replacing(self.folder / job.name) as file:
-            features.write(file, self.format, surface)
+            features.write(file, self.format, surface, column=column_key(self.column, features))
             file.flush()
             status = os.fstat(file.fileno())
             origin = (str(job.source), content, self._settings())
             record = Record(_VERSION, *origin, status.st_size, status.st_mtime_ns, _checksum(file))
-            with replacing(self._record_path(job.name)) as note:  # first, so that no output is ever without one
+            with replacing(self._record_path(job.name)) as note:  # before the output, so that it never lacks a record
                 note.write(json.dumps(record._asdict()).encode())
         return Report(True, complaint)
 
@@ -79,6 +85,8 @@ class Outputs:
         """The output's record, or None if either is missing or damaged, or if the file is someone else's."""
         try:
             record = Record(**json.loads(self._record_path(name).read_bytes()))
+            if tuple(map(type, record)) != tuple(Record.__annotations__.values()):
+                return None
             status = (self.folder / name).stat()
             if record.version != _VERSION or status.st_size != record.size:
                 return None
@@ -86,42 +94,34 @@ class Outputs:
                 return record
             with (self.folder / name).open("rb") as file:
                 return record if _checksum(file) == record.checksum else None
-        except (OSError, ValueError, TypeError):
+        except (OSError, ValueError, TypeError, RecursionError):
             return None
 
-    @contextmanager
-    def tidied(self, jobs: list[Job]) -> Iterator[None]:
-        """Delete what a killed run left half written: files that nobody touched while the block ran."""
-        folders = {self.folder / RECORDS} | {self.folder / job.name.parent for job in jobs}
-        found = {}
-        for path in (path for folder in folders for path in folder.glob(PARTIAL_FILES)):
-            with suppress(OSError):
-                found[path] = path.stat().st_mtime_ns
-        yield
-        for path, modified in found.items():
-            with suppress(OSError):
-                if path.stat().st_mtime_ns == modified:
-                    path.unlink()
+    def tidy(self, jobs: list[Job]) -> None:
+        """Delete what killed runs and workers left half written."""
+        for folder in {self.folder / RECORDS} | {self.folder / job.name.parent for job in jobs}:
+            sweep(folder)
 
     def _check_owner(self, job: Job, content: str) -> None:
         record = self.record_of(job.name)
         if self.force or record is None or record.content == content:
             return
-        if (owner := Path(record.source)).exists() and not owner.samefile(job.source):
+        owner = record.source
+        if os.path.exists(owner) and not job.source.samefile(owner):  # noqa: PTH110 (Path.exists raises on a bad name)
             raise FileExistsError(
                 f"{self.folder / job.name} holds the features of {owner}: choose another --out, or pass --force"
             )
 
     def _settings(self) -> str:
         kinds: Any = tuple(self.recipe.kinds.items())  # built-in kinds are hashable
-        return _settings(kinds, self.recipe.normalize, self.recipe.dtype.name, self.format)
+        return _settings(kinds, self.recipe.normalize, str(self.recipe.dtype), self.format, self.column, *self.reader)
 
     def _record_path(self, name: Path) -> Path:
         return self.folder / RECORDS / f"{hashlib.sha256(os.fsencode(name.as_posix())).hexdigest()[:32]}.json"
 
 
 @cache
-def _settings(kinds: Any, *options: str | None) -> str:
+def _settings(kinds: Any, *options: Hashable) -> str:
     identities = {name: kind_identity(kind) for name, kind in kinds}
     if None in identities.values():
         raise TypeError("only kinds that can be cached can be written to a folder of outputs")
