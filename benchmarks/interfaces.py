@@ -42,6 +42,7 @@ def _calls(mesh, path, folder):
         "compute_batch of 8 files": lambda: [
             item.error for item in sf.compute_batch([path] * 8, _KINDS, progress=False)
         ],
+        "loop over 8 files": lambda: [sf.compute_features(path, _KINDS) for _ in range(8)],
         "new process": lambda: _python("-c", _program(path)),
         "command line": lambda: _python(*command, tempfile.mkdtemp(dir=folder)),
         "plot": lambda: sf.plot(mesh, values, path=folder / "picture.png"),

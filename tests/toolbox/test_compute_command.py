@@ -206,3 +206,14 @@ def test_an_impossible_side_is_a_usage_error(compute, side):
     result = compute(f"in --out out {side}")
     assert result.exit_code == 2
     assert side.split()[0] in result.stderr
+
+
+def test_map_coordinates_come_through_a_command_and_a_batch_whole_by_default(compute):
+    points = sf.load("in/pig.obj").vertices + np.array([5e5, 5e6, 0])
+    np.savetxt("map.xyz", points)
+
+    compute("map.xyz -k xyz,normals --out out")
+
+    for features in sf.load_features("out/map.xyz.npz"), next(sf.compute_batch("map.xyz", ["xyz", "normals"])).features:
+        np.testing.assert_array_equal(features["xyz"], points)
+        assert features["normals"].dtype == np.float32

@@ -10,7 +10,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-import numpy as np
 from numpy.typing import DTypeLike
 
 from surffeat._files import PathLike
@@ -43,7 +42,7 @@ def compute_batch(
     kinds: Kinds = ("curvature",),
     *,
     normalize: Literal["radius", "area"] | None = None,
-    dtype: DTypeLike = np.float32,
+    dtype: DTypeLike | None = None,
     cache: PathLike | None = None,
     executor: Executor | None = None,
     workers: int | None = None,

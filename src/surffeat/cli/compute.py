@@ -1,8 +1,9 @@
 """`surffeat compute`: from folders of meshes to a folder of features."""
 
+import logging
 from collections.abc import Iterator
 from concurrent.futures import Executor
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -44,7 +45,9 @@ _CLOSING_SECONDS = 5  # by default a client waits a minute for a scheduler that 
 @normalize_option
 @viewpoint_option
 @up_option
-@click.option("--dtype", type=click.Choice(["float32", "float64"]), default="float32")
+@click.option(
+    "--dtype", type=click.Choice(["float32", "float64"]), help="By default float32, unless xyz needs float64."
+)
 @click.option("--workers", "-j", type=click.IntRange(min=1), help="Meshes at once; by default one per core.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, which must see the same folders.")
 @click.option("--cache", type=FOLDER, help="Also keep each kind's result here, for runs with other kinds or formats.")
@@ -106,13 +109,16 @@ def _cluster(address: str | None) -> Iterator[Executor | None]:
         yield None
         return
     distributed = require("distributed", extra="dask", purpose="--scheduler")
-    client = distributed.Client(address, set_as_default=False)
-    try:
-        if not count_threads(client):
-            say(f"waiting for a worker to join {address}", err=True)
-        yield client.get_executor(pure=False)
-    except SchedulerLostError as error:
-        raise SchedulerLostError(f"{error}. The finished outputs stay: run the command again to resume.") from error
-    finally:
-        with suppress(TimeoutError):
-            client.close(timeout=_CLOSING_SECONDS)
+    with ExitStack() as after_closing:
+        client = distributed.Client(address, set_as_default=False)
+        try:
+            if not count_threads(client):
+                say(f"waiting for a worker to join {address}", err=True)
+            yield client.get_executor(pure=False)
+        except SchedulerLostError as error:
+            after_closing.callback(logging.disable, logging.root.manager.disable)
+            logging.disable(logging.ERROR)  # closing would log pages of tracebacks that say the same
+            raise SchedulerLostError(f"{error}. The finished outputs stay: run the command again to resume.") from error
+        finally:
+            with suppress(TimeoutError):
+                client.close(timeout=_CLOSING_SECONDS)
