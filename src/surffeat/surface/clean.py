@@ -19,6 +19,7 @@ class Repairs:
     degenerate_faces: int = 0
     duplicate_faces: int = 0
     flipped_faces: int = 0
+    turned_parts: int = 0  # those that faced the wrong side as a whole. Their faces are among the flipped ones
 
     def __bool__(self) -> bool:
         return any(vars(self).values())
@@ -33,6 +34,10 @@ class Placement(NamedTuple):
 
     origin: Floats
     unit: float
+
+    def to_clean(self, positions: Floats) -> Floats:
+        """Convert positions in the user's coordinates."""
+        return (positions - self.origin) / self.unit
 
 
 @dataclass(frozen=True, eq=False)

@@ -155,6 +155,7 @@ class Surface:
             normals=None if clean.given_normals is None else clean.given_normals.copy(),
             viewpoint=viewpoint,
             weld=False,
+            orient=self.viewpoint is not None or self.up is not None,  # the faces already carry any other side
         )
 
     def _with_copy(self, clean: Clean, placement: Placement, **changes: Any) -> Surface:
