@@ -1,13 +1,11 @@
-import copy
-
 import numpy as np
 import pytest
 import torch
 from scipy.sparse import random_array
 
 from surffeat.examples import Config, load_model, train
-from surffeat.examples.networks import NETWORK_TYPES, Network, fused
-from surffeat.examples.networks.layers import Activation, HalfDropout
+from surffeat.examples.networks import NETWORK_TYPES, Network
+from surffeat.examples.networks.layers import HalfDropout
 from surffeat.examples.networks.sparse import Groups, SparseMap
 from surffeat.examples.networks.tangent_calculus import tangent_calculus
 from surffeat.examples.preparation import View, prepare
@@ -80,26 +78,9 @@ def test_a_new_network_needs_only_an_entry_in_the_table(monkeypatch, tmp_path):
         Config(network="pointwise", depth=2)
 
 
-@pytest.mark.parametrize("slope", [0.0, 0.2])
-@pytest.mark.parametrize("pooled", [False, True])
-def test_the_cpu_kernels_match_torchs_own_layers_in_double_precision(slope, pooled):
-    sizes = np.random.default_rng(0).integers(1, 30, 40)
-    groups = Groups.of(sizes, np.random.default_rng(1).integers(600, size=sizes.sum()), 600)
-    layer = Activation(19, slope)
-    for parameter in layer.parameters():
-        torch.nn.init.normal_(parameter)  # a negative scale turns the maximum into a minimum
-    x, weight, upstream = torch.randn(600, 11) + 1, torch.randn(19, 11), torch.randn(40, 19)
-
-    def results(dtype):
-        own = copy.deepcopy(layer).to(dtype)
-        a, b = (tensor.to(dtype, copy=True).requires_grad_() for tensor in (x, weight))
-        out = own.max_of_product(a, b, groups) if pooled else groups.max(own(a @ b.T))
-        out.backward(upstream.to(dtype))
-        return out, a.grad, b.grad, own.weight.grad, own.bias.grad, own.running_mean, own.running_var
-
-    assert fused.suits(x)
-    assert not fused.suits(x.double())
-    torch.testing.assert_close(results(torch.float32), results(torch.float64), atol=1e-4, rtol=1e-4, check_dtype=False)
+def test_a_groups_maximum_is_that_of_its_rows():
+    x, members = torch.randn(6, 3), [4, 0, 1, 5, 4]
+    assert Groups.of([3, 2], members, 6).max(x).equal(torch.stack([x[members[:3]].amax(0), x[members[3:]].amax(0)]))
 
 
 def test_a_sparse_map_and_its_gradient_are_the_matrixs():

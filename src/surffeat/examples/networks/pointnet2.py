@@ -115,7 +115,7 @@ class _Down(nn.Module):
 
     def forward(self, x: Tensor, level: Level) -> Tensor:
         edges = torch.addmm(level.point_of_edge(self.of_feature(x)), level.offsets, self.of_offset.weight.T)
-        return self.activation.max_of_product(self.mlp(edges), self.last.weight, level.edges_of_centre)
+        return level.edges_of_centre.max(self.activation(self.last(self.mlp(edges))))
 
 
 class _Up(nn.Module):

@@ -8,8 +8,6 @@ import torch
 from torch import Tensor
 from torch.nn.functional import embedding_bag, pad
 
-from surffeat.examples.networks import fused
-
 
 class Groups(NamedTuple):
     """Lists of rows of an array that has `n_rows`: group g is the next `sizes[g]` of the `members`."""
@@ -47,8 +45,6 @@ class Groups(NamedTuple):
         return embedding_bag(self.members, x.contiguous(), self.offsets, mode="sum", per_sample_weights=weights)
 
     def max(self, x: Tensor) -> Tensor:
-        if fused.suits(x):
-            return fused.GroupMax.apply(x, self.sizes, self.members)
         return embedding_bag(self.members, x, self.offsets, mode="max")
 
 
