@@ -73,7 +73,7 @@ class Recipe:
         cache: PathLike | None = None,
     ) -> None:
         self.kinds, self.at, self.normalize = resolve_kinds(kinds), at, normalize
-        self.dtype: Any = None if dtype is None else np.dtype(dtype)
+        self.dtype = None if dtype is None else np.dtype(dtype)
         self.cache = None if cache is None else Cache(cache)
         if self.dtype is not None and self.dtype not in (np.float32, np.float64):
             raise ValueError(f"dtype must be float32 or float64, not {self.dtype}")

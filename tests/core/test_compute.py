@@ -124,18 +124,16 @@ class Calling:
 
 @pytest.mark.parametrize("subdivisions", [2, 3])
 def test_a_builtin_kind_called_on_a_second_surface_answers_for_that_one(subdivisions):
-    small = sf.Surface(*icosphere(subdivisions, 0.25))
-    other = Calling(lambda surface: sf.Curvature(rings=1).compute(small)[-surface.n_vertices :])
-    features = sf.compute_features(icosphere(2), [sf.Curvature(rings=1), other])
-    np.testing.assert_allclose(features["curvature"], 1, rtol=0.05)  # a ring spans 16 degrees
-    np.testing.assert_allclose(features["calling"], 4, rtol=0.05)
+    kind, small = sf.MeanCurvature(rings=1), sf.Surface(*icosphere(subdivisions, 0.8))
+    both = Calling(lambda surface: np.hstack([kind.compute(surface), kind.compute(small)[-surface.n_vertices :]]))
+    np.testing.assert_allclose(feature(icosphere(2), both) / [1, 1.25], 1, rtol=0.05)  # a ring spans 16 degrees
 
 
-def test_a_builtin_kind_called_with_other_rows_answers_for_those():
-    mesh, kind = rough_blob(300), sf.Curvature(rings=2)
-    backwards = Calling(lambda surface: kind.compute(surface, at=np.arange(300)[::-1]))
-    features = sf.compute_features(mesh, [kind, backwards], at=[0, 7], dtype=np.float64)
-    np.testing.assert_array_equal(features["calling"], feature(mesh, kind)[[299, 292]])
+@pytest.mark.parametrize("kind", [sf.Curvature(rings=2), sf.SHOT()], ids=lambda kind: kind.name)
+def test_a_builtin_kind_called_with_other_rows_answers_for_those(kind):
+    mesh, halves = rough_blob(300), (np.arange(150), np.arange(150, 300))
+    by_halves = Calling(lambda surface: np.vstack([kind.compute(surface, at=half) for half in halves]))
+    np.testing.assert_array_equal(feature(mesh, by_halves), feature(mesh, kind))
 
 
 @pytest.mark.parametrize("rows", [None, [7, 0]])

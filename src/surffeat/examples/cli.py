@@ -9,7 +9,7 @@ import numpy as np
 
 from surffeat import examples
 from surffeat._files import replacing
-from surffeat.cli import parse_kinds
+from surffeat.cli import Commands, parse_kinds
 from surffeat.examples.config import NETWORKS, NORMALIZATIONS, SCHEDULES, TASKS, Config
 from surffeat.examples.metrics import Metrics
 from surffeat.examples.paper.cli import grid, report
@@ -57,15 +57,7 @@ def _with(options: list[Any]) -> Callable[[Any], Any]:
     return decorate
 
 
-class _Commands(click.Group):
-    def invoke(self, ctx: click.Context) -> Any:
-        try:
-            return super().invoke(ctx)
-        except (ValueError, OSError, ImportError, MemoryError) as error:
-            raise click.ClickException(str(error)) from error
-
-
-@click.group(cls=_Commands)
+@click.group(cls=Commands)
 def main() -> None:
     """Train surface networks on surffeat's features. Options left out follow the task's recipe."""
     keep_freed_memory()

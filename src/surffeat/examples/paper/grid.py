@@ -1,8 +1,6 @@
 """3 tasks x 3 networks x 8 inputs, resumable within a run and between runs."""
 
 import multiprocessing
-import os
-import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from functools import lru_cache
@@ -10,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from surffeat._files import PathLike
+from surffeat.batch.workers import exit_after
 from surffeat.examples.config import Config, hyperparameters_for
 from surffeat.examples.evaluation import evaluate
 from surffeat.examples.paper.records import code_version, key_of, read_rows, record
@@ -104,12 +103,7 @@ def run_folder(runs: PathLike, cell: Cell, preset: str) -> Path:
 
 def _start_worker(lifeline: Any) -> None:
     """End when the grid does, however it ends: a worker that trained on would race with the resumed grid."""
-
-    def watch() -> None:
-        lifeline.poll(None)
-        os._exit(0)
-
-    threading.Thread(target=watch, daemon=True).start()
+    exit_after(lambda: lifeline.poll(None))
     keep_freed_memory()
 
 
