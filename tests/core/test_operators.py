@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 import robust_laplacian
 from known import joined, rotation, rough_blob
+from scipy.sparse import diags_array
+from scipy.sparse.linalg import spsolve
 
 import surffeat as sf
 from surffeat.shapes import icosphere, sheet
@@ -31,6 +33,57 @@ def test_the_eigenbasis_is_orthonormal_and_diagonalises_the_laplacian(mesh):
     assert 50 < len(values) <= 60
     np.testing.assert_allclose(vectors.T @ (mass[:, None] * vectors), np.eye(len(values)), atol=1e-5)
     np.testing.assert_allclose(vectors.T @ (stiffness @ vectors), np.diag(values), atol=1e-4 * values[-1])
+
+
+@pytest.mark.parametrize("as_cloud", [False, True])
+def test_the_reference_operators_are_robust_laplacians_in_the_callers_rows(as_cloud):
+    vertices, faces = rough_blob(300)
+    mesh = 5 * vertices + 5 if as_cloud else (5 * vertices + 5, faces)
+    expected = robust_laplacian.point_cloud_laplacian(mesh) if as_cloud else robust_laplacian.mesh_laplacian(*mesh)
+    stiffness, mass = sf.laplacian(mesh, method="reference")
+    values, vectors = sf.eigenbasis(mesh, 20, method="reference")
+    assert abs(stiffness - expected[0]).max() < 1e-8
+    np.testing.assert_allclose(mass, expected[1].diagonal(), rtol=1e-8)
+    np.testing.assert_allclose(expected[0] @ vectors, expected[1] @ vectors * values, atol=1e-6)
+
+
+@pytest.mark.parametrize(("n", "width"), [(100, 1e-4), (600, 1e-2), (600, 1e-4), (3000, 1e-4)])
+def test_a_thin_ribbon_has_the_eigenvalues_of_a_path(n, width):
+    along, across = np.divmod(np.arange(2 * n), 2)
+    faces = (2 * np.arange(n - 1)[:, None, None] + [[0, 2, 3], [0, 3, 1]]).reshape(-1, 3)
+    values = sf.eigenbasis((np.column_stack([along, width * across, 0 * along]), faces))[0]
+    np.testing.assert_allclose(values[1:21], 4 * np.sin(np.arange(1, 21) * np.pi / (2 * n - 2)) ** 2, rtol=1e-3)
+
+
+@pytest.mark.parametrize("distance", [1e7, 1e10, 1e12, 1e15])
+def test_one_far_vertex_changes_the_laplacian_only_beside_it(distance):
+    (vertices, faces), rng = rough_blob(500), np.random.default_rng(0)
+    expected, expected_mass = sf.laplacian((vertices, faces))
+    for vertex in rng.integers(500, size=10):
+        moved = vertices.copy()
+        moved[vertex] = distance * rng.normal(size=3)
+        stiffness, mass = sf.laplacian((moved, faces))
+        elsewhere = np.flatnonzero(np.linalg.norm(vertices - vertices[vertex], axis=1) > 1)
+        assert np.isfinite(stiffness.data).all()
+        assert np.all(mass > 0)
+        assert abs(stiffness[elsewhere] - expected[elsewhere]).max() < 1e-8
+        np.testing.assert_allclose(mass[elsewhere], expected_mass[elsewhere], rtol=1e-8)
+
+
+@pytest.mark.parametrize("distance", [1e3, 1e6, 1e12])
+def test_the_lowest_pair_of_a_surface_with_a_far_vertex_is_found(distance):
+    vertices, faces = rough_blob(500)
+    vertices[7] = distance
+    (stiffness, mass), (values, vectors) = sf.laplacian((vertices, faces)), sf.eigenbasis((vertices, faces))
+    shift, function = values[1], vectors[:, 1].astype(float)
+    iterated = 2 * shift * spsolve(stiffness + shift * diags_array(mass), mass * function)
+    np.testing.assert_allclose(iterated, function, atol=1e-3 * abs(function).max())
+
+
+@pytest.mark.parametrize("n_points", [1, 50])
+def test_the_reference_method_refuses_points_that_span_no_surface(n_points):
+    with pytest.raises(sf.SurfaceError, match=r"at least 3 distinct points|robust-laplacian failed"):
+        sf.laplacian(np.outer(np.arange(n_points), [1.0, 2, 3]), method="reference")
 
 
 def test_eigenvectors_have_the_same_signs_in_any_pose():

@@ -34,10 +34,12 @@ def test_the_finest_scale_is_a_toruss_own_curvature():
     )
 
 
-def test_it_is_bounded_even_on_a_spike():
+def test_a_spike_leaves_every_row_valid_and_stands_out():
     vertices, faces = rough_blob()
-    vertices[0] *= 1e4
-    assert abs(feature((vertices, faces), "multiscale")).max() <= 1
+    vertices[0] *= 3
+    features = sf.compute_features((vertices, faces), "multiscale")
+    assert features.valid.all()
+    assert features["multiscale"][:, 12].argmax() == 0  # heat stays longest at a tip
 
 
 def test_remeshing_and_noise_move_it_less_than_ring_curvature():

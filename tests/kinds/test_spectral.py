@@ -1,3 +1,6 @@
+import tracemalloc
+import warnings
+
 import numpy as np
 import pytest
 import robust_laplacian
@@ -7,6 +10,8 @@ from scipy.sparse.linalg import eigsh
 
 import surffeat as sf
 from surffeat.shapes import blob, icosphere, sheet, torus
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*far too short")  # short times test the last pairs hardest
 
 
 def arpack(mesh, count):
@@ -111,6 +116,74 @@ def test_thousands_of_identical_triangles_all_get_the_same_hks():
     triangle = np.array([[0, 0, 0], [1, 0, 0], [0, 1.5, 0]]), np.array([[0, 1, 2]])
     hks = feature(joined(*[(triangle[0] + 2 * index, triangle[1]) for index in range(3000)]), "hks")
     np.testing.assert_allclose(hks, np.tile(hks[:3], (3000, 1)), rtol=1e-3)
+
+
+def similar_parts(sizes):
+    rng, blobs = np.random.default_rng(0), {size: blob(size) for size in set(sizes)}
+    return [(blobs[size][0] * rng.uniform(0.9, 1.1, 3) + 4 * i, blobs[size][1]) for i, size in enumerate(sizes)]
+
+
+@pytest.mark.parametrize("sizes", [[30] * 400, [4, 12, 90, 110, 500] * 3, [600, 12]])
+def test_parts_share_the_lowest_of_all_their_pairs(sizes):
+    parts, time = similar_parts(sizes), 0.05
+    spectra = [scipy.linalg.eigh(*(m.toarray() for m in robust_laplacian.mesh_laplacian(*part))) for part in parts]
+    last = np.sort(np.concatenate([values[1:] for values, _ in spectra]))[126]
+    expected = [vectors**2 @ (np.exp(-time * values) * (values <= last)) for values, vectors in spectra]
+    np.testing.assert_allclose(feature(joined(*parts), sf.HKS(time))[:, 0], np.concatenate(expected), rtol=1e-3)
+
+
+def test_a_long_part_gets_more_pairs_than_its_share_of_the_area():
+    vertices, faces = torus(150, 4, 20.0, 0.002)
+    scene = joined(rough_blob(500), (vertices * [1, 0.8, 1] + [100, 0, 0], faces))
+    stiffness, mass = sf.laplacian(scene)
+    expected = np.linalg.eigvalsh(stiffness.toarray() / np.sqrt(np.outer(mass, mass)))
+    values = sf.eigenbasis(scene, 60)[0]
+    assert len(values) > 57
+    np.testing.assert_allclose(values[2:], expected[2 : len(values)], rtol=1e-4)
+
+
+def test_5000_similar_parts_stay_within_the_memory_estimate():
+    surface = sf.Surface(*joined(*similar_parts([12] * 5000)))
+    feature(joined(*similar_parts([12] * 2)), "hks")  # compiles
+    tracemalloc.start()
+    sf.HKS().compute(surface)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < sf.HKS().working_memory(surface)
+
+
+@pytest.mark.parametrize("kind", [sf.HKS, sf.SIHKS, sf.WKS])
+@pytest.mark.parametrize("mesh", [blob(40), rough_blob(900), icosphere(3), joined(*similar_parts([500, 20]))])
+def test_the_fast_method_agrees_with_the_reference(kind, mesh):
+    np.testing.assert_allclose(feature(mesh, kind()), feature(mesh, kind(method="reference")), rtol=1e-3, atol=1e-5)
+
+
+@pytest.mark.parametrize("as_cloud", [False, True])
+def test_the_reference_method_is_robust_laplacian_and_eigsh(as_cloud):
+    vertices, faces = rough_blob(500)
+    vertices = 3 * vertices + 20
+    stiffness, mass = (
+        robust_laplacian.point_cloud_laplacian(vertices)
+        if as_cloud
+        else robust_laplacian.mesh_laplacian(vertices, faces)
+    )
+    values, vectors = eigsh(stiffness, 30, mass, sigma=-1e-4)
+    hks = feature(vertices if as_cloud else (vertices, faces), sf.HKS(0.5, 30, "reference"))
+    np.testing.assert_allclose(hks[:, 0], vectors**2 @ np.exp(-0.5 * values), rtol=1e-5)  # kept in float32
+
+
+def test_an_unknown_method_is_refused():
+    for call in (lambda: sf.WKS(method="arpack"), lambda: sf.eigenbasis(blob(20), method="arpack")):
+        with pytest.raises(ValueError, match='method must be "fast" or "reference"'):
+            call()
+
+
+def test_times_meant_for_a_unit_shape_are_called_too_short_in_millimetres():
+    (vertices, faces), kind = rough_blob(600), sf.HKS(np.logspace(-2, 0, 16))
+    with pytest.warns(UserWarning, match=r"16 of HKS's 16 times are far too short .* from about \de\+01"):
+        feature((100 * vertices, faces), kind)
+    with warnings.catch_warnings(action="error"):
+        feature((100 * vertices, faces), kind, normalize="radius")
 
 
 def test_a_kind_does_not_depend_on_the_others_asked_for():

@@ -2,7 +2,9 @@ import importlib.util  # noqa: F401  (geomfum uses it without importing it)
 
 import numpy as np
 import pytest
+import robust_laplacian
 import torch
+from scipy.linalg import eigh
 from scipy.spatial.transform import Rotation
 
 import surffeat as sf
@@ -94,6 +96,35 @@ def test_an_unused_vertex_has_no_mass_and_no_label():
         inputs = diffusionnet_inputs((np.vstack([[9, 9, 9], vertices]), faces + 1), labels=np.ones(101))
     assert inputs.y.tolist() == [IGNORED] + [1] * 100
     assert (inputs["mass"] > 0).tolist() == inputs.valid.tolist() == [False] + [True] * 100
+
+
+def implicitly_diffused(batch):
+    """The published model's `implicit_dense` step. geomfum's copy of it misspells a method, and cannot run."""
+    factor = torch.linalg.cholesky(0.05 * batch["L"].to_dense() + batch["mass"].diag_embed())
+    return torch.cholesky_solve(batch["mass"][..., None] * batch["x_in"], factor)
+
+
+@pytest.mark.filterwarnings("ignore::surffeat.InvalidRowsWarning")
+def test_implicit_diffusion_is_unchanged_by_unused_welded_and_padded_rows():
+    vertices, faces = blob(40)
+    soup = np.vstack([[9, 9, 9], vertices[faces.ravel()]]), 1 + np.arange(faces.size).reshape(-1, 3)
+    tidy, untidy = (diffusionnet_inputs(mesh, ["xyz"]) for mesh in ((vertices, faces), soup))
+    expected = implicitly_diffused(tidy)
+
+    padded, welded = implicitly_diffused(collate([tidy, untidy]).to("cpu"))
+
+    torch.testing.assert_close(padded[:40], expected)
+    torch.testing.assert_close(welded[1:], expected[faces.ravel()])
+    torch.testing.assert_close(implicitly_diffused(untidy), welded)
+
+
+def test_the_reference_method_gives_a_cloud_robust_laplacians_operator(tmp_path):
+    points = blob(200)[0]
+    stiffness, mass = robust_laplacian.point_cloud_laplacian(points)
+    for method in ("fast", "reference"):  # the first must not answer for the second from the cache
+        inputs = diffusionnet_inputs(points, ["xyz"], n_eigen=10, method=method, normalize=None, cache=tmp_path)
+    np.testing.assert_allclose(inputs["L"].to_dense(), stiffness.toarray(), atol=1e-5)
+    np.testing.assert_allclose(inputs["evals"], eigh(stiffness.toarray(), mass.toarray())[0][:10], atol=1e-5)
 
 
 def test_cached_inputs_equal_computed_ones(tmp_path):

@@ -1,5 +1,6 @@
 """Features and operators for DiffusionNet."""
 
+import copy
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,20 +10,24 @@ from torch import Tensor
 
 from surffeat import operators
 from surffeat._files import PathLike
+from surffeat._sparse.matrix import Laplacian
 from surffeat._types import Floats
 from surffeat.adapters.labels import checked_labels, ignoring_invalid
 from surffeat.adapters.placing import Normalize, placed
 from surffeat.cache import Cache, Entry, digest, kind_identity, surface_identity
 from surffeat.compute import compute_features
+from surffeat.geometry.laplacian import Method, checked_method
+from surffeat.io import MeshLike
 from surffeat.kinds import Kinds
 from surffeat.kinds.spectral import HKS
-from surffeat.surface import Surface
+from surffeat.surface import Query, Surface
 
 
 class DiffusionNetInputs(dict[str, Any]):
     """The published model's arguments: x_in, mass, L, evals, evecs, gradX, gradY and faces (None for a cloud).
 
-    What the model does not take is in attributes, so that `model(**inputs)` works.
+    What the model does not take is in attributes, so that `model(**inputs)` works. The empty rows of L, those of
+    unused vertices and of padding, get 1 on the diagonal, so that `mass + time * L` can be factored.
 
     Attributes:
         valid: (n,) False for rows without features, and for a batch's padding.
@@ -31,22 +36,24 @@ class DiffusionNetInputs(dict[str, Any]):
     """
 
     def __init__(self, arguments: Mapping[str, Any], valid: Tensor, y: Tensor | None, columns: list[str]) -> None:
-        super().__init__(arguments)
+        super().__init__(arguments, L=_without_empty_rows(arguments["L"]))
         self.valid, self.y, self.columns = valid, y, columns
 
     def to(self, device: torch.device | str) -> "DiffusionNetInputs":
         """A copy on `device`."""
-        arguments = {name: None if value is None else value.to(device) for name, value in self.items()}
-        y = None if self.y is None else self.y.to(device)
-        return DiffusionNetInputs(arguments, self.valid.to(device), y, self.columns)
+        moved = copy.copy(self)
+        moved.update({name: value.to(device) for name, value in self.items() if value is not None})
+        moved.valid, moved.y = self.valid.to(device), None if self.y is None else self.y.to(device)
+        return moved
 
 
 def diffusionnet_inputs(
-    mesh: Any,
+    mesh: MeshLike,
     kinds: Kinds = ("curvature",),
     labels: Any = None,
     *,
     n_eigen: int = 128,
+    method: Method = "fast",
     normalize: Normalize = "radius",
     cache: PathLike | None = None,
 ) -> DiffusionNetInputs:
@@ -55,20 +62,21 @@ def diffusionnet_inputs(
     Args:
         mesh, kinds: as for `compute_features`.
         labels: a class for each vertex, or one for the whole shape.
-        n_eigen: the most eigenpairs to use. An HKS with the same number shares the eigensolve.
+        n_eigen: the most eigenpairs to use. An HKS with the same number and method shares the eigensolve.
+        method: "reference" takes mass, L, evals and evecs from robust-laplacian and scipy's `eigsh`.
         normalize: centre the shape, and scale its "radius", its "area" or this length to 1. None leaves it.
         cache: a folder that keeps the features and the eigenpairs.
     """
-    surface = placed(mesh, normalize)
+    surface, method = placed(mesh, normalize), checked_method(method)
     y = checked_labels(labels, surface.n_vertices)
     features = compute_features(surface, kinds, cache=cache)
-    laplacian, mass = operators.laplacian(surface)
-    values, vectors = _eigenbasis(surface, n_eigen, cache)
+    laplacian, mass = operators.laplacian(surface, method=method)
+    values, vectors = _eigenbasis(surface, n_eigen, method, cache)
     grad_x, grad_y, _ = operators.gradient(surface)
     arguments = {
         "x_in": torch.from_numpy(features.stack()),
         "mass": torch.tensor(mass, dtype=torch.float32),
-        "L": _as_coo(laplacian),
+        "L": _as_coo(laplacian + _ties_of_copies(surface)),
         "evals": torch.tensor(values, dtype=torch.float32),
         "evecs": torch.from_numpy(np.require(vectors, np.float32, ["C", "W"])),
         "gradX": _as_coo(grad_x),
@@ -79,15 +87,35 @@ def diffusionnet_inputs(
     return DiffusionNetInputs(arguments, valid, ignoring_invalid(y, features.valid), features.columns)
 
 
-def _eigenbasis(surface: Surface, n_eigen: int, cache: PathLike | None) -> tuple[Floats, Floats]:
+def _eigenbasis(surface: Surface, n_eigen: int, method: Method, cache: PathLike | None) -> tuple[Floats, Floats]:
     if cache is None:
-        return operators.eigenbasis(surface, n_eigen)
+        return operators.eigenbasis(surface, n_eigen, method=method)
     content = surface_identity(surface)
-    store, key = Cache(cache), digest("eigenbasis", content, kind_identity(HKS(n_eigen=n_eigen)))
+    store, key = Cache(cache), digest("eigenbasis", content, kind_identity(HKS(n_eigen=n_eigen, method=method)))
     if (entry := store.read(key)) is None:
-        table = np.vstack(operators.eigenbasis(surface, n_eigen), dtype=np.float32)  # the values, then the vectors
+        table = np.vstack(operators.eigenbasis(surface, n_eigen, method=method), dtype=np.float32)
         store.write(key, entry := Entry(table, surface.used, surface.used))
-    return entry.values[0], entry.values[1:]
+    return entry.values[0], entry.values[1:]  # the eigenvalues, and under them the vectors
+
+
+def _ties_of_copies(surface: Surface) -> Any:
+    """An edge from each welded copy to the first. A copy has no mass, so diffusion gives it the first one's value."""
+    query, rows = Query(surface), np.flatnonzero(surface.used)
+    edges = np.column_stack([rows, query.first_rows()[query.vertices[rows]]])
+    edges = edges[edges[:, 0] != edges[:, 1]]
+    return Laplacian(edges, np.ones(len(edges)), np.zeros(surface.n_vertices)).matrix()
+
+
+def _without_empty_rows(laplacian: Tensor) -> Tensor:
+    """L, or a batch of them, with 1 on the diagonal of each row that has no entries."""
+    laplacian = laplacian.coalesce()
+    is_empty = torch.ones(laplacian.shape[:-1], dtype=torch.bool, device=laplacian.device)
+    is_empty[tuple(laplacian.indices()[:-1])] = False
+    rows = is_empty.nonzero().T
+    if not rows.numel():
+        return laplacian
+    places, ones = torch.cat([rows, rows[-1:]]), laplacian.values().new_ones(rows.shape[1])
+    return (laplacian + torch.sparse_coo_tensor(places, ones, laplacian.shape, check_invariants=False)).coalesce()
 
 
 def _as_coo(matrix: Any) -> Tensor:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from surffeat._types import Floats, Ints
-from surffeat.geometry.eigen import Spectrum
+from surffeat.geometry.spectrum import Spectrum
 
 HEAT_TIMES = np.geomspace(0.004, 0.4, 16)
 

@@ -8,19 +8,20 @@ from surffeat._kernels.jit import kernel
 from surffeat._kernels.threads import in_chunks
 from surffeat._kernels.vectors import dot, minus, row
 from surffeat._types import Floats
-from surffeat.geometry.eigen import smoothed, spectrum
+from surffeat.geometry.diffusion import smoothed
 from surffeat.geometry.faces import angle_sums
 from surffeat.geometry.gradient import Gradient, gradient
 from surffeat.geometry.laplacian import laplacian
+from surffeat.geometry.spectrum import at_unit_area
 from surffeat.surface.clean import Clean
 
 
-def smooth_curvatures(clean: Clean, n_eigen: int, lengths: Sequence[float]) -> Floats:
-    """(k, len(lengths), 3) the mean curvature, (k1 - k2) / 2 and the Gaussian curvature, at the scale of the spectrum.
+def smooth_curvatures(clean: Clean, lengths: Sequence[float]) -> Floats:
+    """(k, len(lengths), 3) the mean curvature, (k1 - k2) / 2 and the Gaussian curvature, at area 1.
 
     Only signed quantities are averaged, so that noise cancels. (k1 - k2) / 2 comes from the averaged normals.
     """
-    normals, operator, area = gradient(clean).frames[:, 2], laplacian(clean), spectrum(clean, n_eigen).area
+    normals, operator, area = gradient(clean).frames[:, 2], laplacian(clean), at_unit_area(clean, None).area
     # From the Laplacian, since its averages converge on any triangulation. Those of the normals' divergence do not.
     mean = np.einsum("ij,ij->i", operator.matrix() @ clean.points, normals) / (2 * operator.mass + 1e-300)
     if clean.mesh is None:
@@ -30,7 +31,7 @@ def smooth_curvatures(clean: Clean, n_eigen: int, lengths: Sequence[float]) -> F
     fields = np.column_stack([normals, mean * area**0.5, gaussian * area])
     result = np.empty((len(fields), len(lengths), 3))
     for index, length in enumerate(lengths):
-        averages = smoothed(clean, fields, length, n_eigen)
+        averages = smoothed(clean, fields, length)
         result[:, index, ::2] = averages[:, 3:]
         result[:, index, 1] = _curvatures_of(clean, np.nan_to_num(averages[:, :3]))[:, 1] * area**0.5
     return result

@@ -6,9 +6,9 @@ from typing import ClassVar
 import numpy as np
 
 from surffeat._types import Floats
-from surffeat.geometry.eigen import spectrum, spectrum_memory
 from surffeat.geometry.signatures import HEAT_TIMES, heat_kernel_signature, wave_kernel_signature
 from surffeat.geometry.smooth_curvature import smooth_curvatures
+from surffeat.geometry.spectrum import spectrum, spectrum_memory
 from surffeat.kinds.builtin import BuiltinKind
 from surffeat.surface import Query, Surface
 
@@ -25,6 +25,7 @@ class Multiscale(BuiltinKind):
     """Curvatures averaged over four lengths, and heat and wave signatures: 36 unit-free columns between -1 and 1."""
 
     name: ClassVar[str] = "multiscale"
+    version: ClassVar[int] = 2
     failure: ClassVar[str] = "the point has no neighbours that span a surface"
 
     @property
@@ -33,8 +34,8 @@ class Multiscale(BuiltinKind):
         return (*curvatures, *(f"heat{i}" for i in range(len(_TIMES))), *(f"wave{i}" for i in range(len(_ENERGIES))))
 
     def evaluate(self, query: Query) -> Floats:
-        modes = spectrum(query.clean, _N_EIGEN)
-        curvatures = smooth_curvatures(query.clean, _N_EIGEN, _LENGTHS) / _TYPICAL_CURVATURES
+        modes = spectrum(query.clean, _N_EIGEN, None)
+        curvatures = smooth_curvatures(query.clean, _LENGTHS) / _TYPICAL_CURVATURES
         logarithms = [
             np.arcsinh(query.pick(curvatures.reshape(len(curvatures), -1))),
             np.log(heat_kernel_signature(modes, query.vertices, _TIMES)),

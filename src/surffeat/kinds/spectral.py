@@ -1,5 +1,7 @@
-"""Signatures from the Laplacian's eigenpairs. Kinds with the same `n_eigen` share one eigensolve."""
+"""Signatures from the Laplacian's eigenpairs. Kinds with the same `n_eigen` and `method` share one eigensolve."""
 
+import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -7,21 +9,30 @@ import numpy as np
 
 from surffeat._options import positive_integer, positive_number, settle
 from surffeat._types import Floats
-from surffeat.geometry.eigen import spectrum, spectrum_memory
+from surffeat.geometry.laplacian import Method, checked_method, reference_for
 from surffeat.geometry.signatures import HEAT_TIMES, heat_kernel_signature, wave_kernel_signature
+from surffeat.geometry.spectrum import Spectrum, spectrum, spectrum_memory
 from surffeat.kinds.builtin import BuiltinKind
 from surffeat.surface import Query, Surface
+
+_LEAST_DECAY = 0.1  # lambda t of the last pair. Below it HKS is within 10% of its value at time 0
 
 
 class _Spectral(BuiltinKind):
     n_eigen: int
+    method: Method
+    version: ClassVar[int] = 2
     failure: ClassVar[str] = "the point has no neighbours that span a surface"
 
     def __post_init__(self) -> None:
         settle(self, "n_eigen", positive_integer)
+        checked_method(self.method)
 
     def working_memory(self, surface: Surface) -> int:
         return spectrum_memory(surface.n_vertices, self.n_eigen)
+
+    def _spectrum(self, query: Query) -> Spectrum:
+        return spectrum(query.clean, self.n_eigen, reference_for(query, self.method))
 
 
 @dataclass(frozen=True)
@@ -32,10 +43,12 @@ class HKS(_Spectral):
         times: in the surface's units, squared. By default the surface is scaled to area 1, and the times are 16
             log-spaced ones from 0.004 to 0.4.
         n_eigen: how many eigenpairs to sum, the constant included.
+        method: "fast", or "reference" for robust-laplacian and scipy's `eigsh`.
     """
 
-    times: tuple[float, ...] | float | None = None
+    times: Sequence[float] | Floats | float | None = None
     n_eigen: int = 128
+    method: Method = "fast"
 
     name: ClassVar[str] = "hks"
 
@@ -52,11 +65,19 @@ class HKS(_Spectral):
         return 0 if self.times is None else -2
 
     def evaluate(self, query: Query) -> Floats:
-        modes = spectrum(query.clean, self.n_eigen)
+        modes = self._spectrum(query)
         if self.times is None:
             return heat_kernel_signature(modes, query.vertices, HEAT_TIMES)
-        times = query.to_clean(np.atleast_1d(self.times), 2)
-        return heat_kernel_signature(modes, query.vertices, times / modes.area) / modes.area
+        times = query.to_clean(np.atleast_1d(self.times), 2) / modes.area
+        if len(modes.values) and (n_short := np.count_nonzero(times * modes.values[-1] < _LEAST_DECAY)):
+            shortest = query.to_user(modes.area / modes.values[-1], 2)
+            warnings.warn(
+                f"{n_short} of HKS's {len(times)} times are far too short for this surface, and give nearly the values "
+                f"of time 0: its eigenpairs resolve times from about {shortest:.0e}. Times are in the surface's units, "
+                "squared: scale them, pass normalize=, or leave them out",
+                stacklevel=2,
+            )
+        return heat_kernel_signature(modes, query.vertices, times) / modes.area
 
 
 @dataclass(frozen=True)
@@ -68,6 +89,7 @@ class SIHKS(_Spectral):
     """
 
     n_eigen: int = 128
+    method: Method = "fast"
 
     name: ClassVar[str] = "sihks"
 
@@ -76,7 +98,7 @@ class SIHKS(_Spectral):
         return tuple(map(str, range(8)))
 
     def evaluate(self, query: Query) -> Floats:
-        modes, times = spectrum(query.clean, self.n_eigen), np.geomspace(0.004, 4, 64)
+        modes, times = self._spectrum(query), np.geomspace(0.004, 4, 64)
         steps = np.diff(np.log(heat_kernel_signature(modes, query.vertices, times)), axis=1)
         angles = np.outer(np.arange(8), np.arange(63)) * (2 * np.pi / 63)
         return np.hypot(*(np.einsum("vt,ft->vf", steps, wave(angles)) for wave in (np.cos, np.sin)))
@@ -91,6 +113,7 @@ class WKS(_Spectral):
     """
 
     n_eigen: int = 128
+    method: Method = "fast"
 
     name: ClassVar[str] = "wks"
     failure: ClassVar[str] = "none of the eigenfunctions reaches there, as on a small separate part: raise n_eigen"
@@ -105,7 +128,7 @@ class WKS(_Spectral):
         return tuple(map(str, range(16)))
 
     def evaluate(self, query: Query) -> Floats:
-        modes = spectrum(query.clean, self.n_eigen)
+        modes = self._spectrum(query)
         energies = np.log(modes.values if len(modes.values) else [1])
         deviation = 0.07 * max(np.ptp(energies), 0.1)  # a tetrahedron has one energy only
         centres = np.linspace(energies.min() + 2 * deviation, energies.max() - 2 * deviation, 16)

@@ -1,37 +1,38 @@
 """The Laplacian of a mesh or cloud: non-negative weights on edges, and a lumped mass at each vertex."""
 
-from typing import Any, NamedTuple
+from typing import Literal, TypeAlias
 
 import numpy as np
 
 from surffeat._remembered import remembered
-from surffeat._types import Floats, Ints
+from surffeat._sparse.matrix import Laplacian
 from surffeat.geometry.laplacian.cloud import voronoi_laplacian
 from surffeat.geometry.laplacian.mesh import tufted_laplacian
+from surffeat.geometry.laplacian.reference import Reference, reference_laplacian
 from surffeat.surface.clean import Clean
+from surffeat.surface.query import Query
+
+Method: TypeAlias = Literal["fast", "reference"]
 
 
-class Laplacian(NamedTuple):
-    """An edge may be listed more than once. A cloud's stray points have no edges and no mass."""
-
-    edges: Ints  # (e, 2)
-    weights: Floats
-    mass: Floats
-
-    def degrees(self) -> Floats:
-        """The matrix's diagonal."""
-        return np.bincount(self.edges.ravel(), np.repeat(self.weights, 2), len(self.mass)).astype(float)
-
-    def matrix(self) -> Any:
-        """L as a positive semi-definite scipy CSR array."""
-        from scipy.sparse import csr_array
-
-        n = len(self.mass)
-        (a, b), diagonal = self.edges.T.astype(np.int32), np.arange(n, dtype=np.int32)
-        places = np.concatenate([a, b, diagonal]), np.concatenate([b, a, diagonal])
-        return csr_array((np.concatenate([-self.weights, -self.weights, self.degrees()]), places), (n, n))
+def checked_method(method: Method) -> Method:
+    if method not in ("fast", "reference"):
+        raise ValueError(f'method must be "fast" or "reference", not {method!r}')
+    return method
 
 
 @remembered
 def laplacian(clean: Clean) -> Laplacian:
+    """A cloud's stray points have no edges and no mass."""
     return Laplacian(*(voronoi_laplacian(clean) if clean.mesh is None else tufted_laplacian(clean.points, clean.mesh)))
+
+
+def reference_for(query: Query, method: Method) -> Reference | None:
+    """What `method=` asks for. None stands for our own Laplacian and solver."""
+    if checked_method(method) == "fast":
+        return None
+    return Reference(tuple(-query.to_clean(query.to_user_position(np.zeros(3)))))
+
+
+def chosen_laplacian(clean: Clean, reference: Reference | None) -> Laplacian:
+    return laplacian(clean) if reference is None else reference_laplacian(clean, reference)

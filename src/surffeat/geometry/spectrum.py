@@ -6,13 +6,21 @@ import numpy as np
 
 from surffeat._kernels.threads import in_chunks
 from surffeat._remembered import remembered
+from surffeat._sparse.arpack import arpack_pairs
+from surffeat._sparse.components import pairs_of_components
+from surffeat._sparse.matrix import Laplacian
+from surffeat._sparse.pairs import Pairs, cluster_ends
+from surffeat._sparse.panels import WIDTH, combine, from_panels
+from surffeat._sparse.problem import Problem, pose
+from surffeat._sparse.search import PrecisionError, is_small, lowest_pairs
 from surffeat._types import Floats, Ints
-from surffeat.geometry.eigen.panels import WIDTH, combine, from_panels
-from surffeat.geometry.eigen.problem import Problem, pose
-from surffeat.geometry.eigen.search import cluster_ends, is_small, lowest_pairs
-from surffeat.geometry.laplacian import laplacian
+from surffeat.errors import SurfaceError
+from surffeat.geometry.laplacian import chosen_laplacian
+from surffeat.geometry.laplacian.reference import Reference
 from surffeat.geometry.parts import is_speck, label_parts
 from surffeat.surface.clean import Clean
+
+_WEYL_SPACING = 4 * np.pi  # Weyl's law: the mean gap between the eigenvalues of a surface of area 1
 
 
 class Spectrum(NamedTuple):
@@ -53,48 +61,55 @@ class Spectrum(NamedTuple):
         return sums
 
 
+class UnitArea(NamedTuple):
+    """A surface scaled so that its parts, without the specks, have area 1."""
+
+    area: float  # before the scaling; 0 for a cloud of stray points only
+    laplacian: Laplacian
+    part: Ints  # of each vertex
+    part_areas: Floats
+
+
 @remembered
-def spectrum(clean: Clean, n_eigen: int) -> Spectrum:
+def spectrum(clean: Clean, n_eigen: int, reference: Reference | None) -> Spectrum:
     """The constants, which together count as one pair, and `n_eigen - 1` others. No repeated eigenvalue is cut."""
-    part, areas, area = _parts(clean)
-    if not area > 0:
-        return Spectrum(1.0, part, areas, np.empty(0), np.empty((0, 8, WIDTH), np.float32), np.full(len(part), -1))
-    problem, n_parts = _posed(clean, not is_small(len(part), n_eigen - 1)), int(np.count_nonzero(areas))
-    return Spectrum(area, part, areas / area, *lowest_pairs(problem, n_eigen - 1, n_parts), problem.row_of_vertex)
+    area, operator, part, part_areas = at_unit_area(clean, reference)
 
+    def solve(vertices: Ints, connected: Laplacian, count: int) -> Pairs:
+        if reference is not None:
+            return arpack_pairs(connected, count)
+        if is_small(len(vertices), count):
+            problem = pose(connected, None)
+        else:
+            problem = ordered_problem(clean) if connected is operator else pose(connected, clean.points[vertices])
+        return lowest_pairs(problem, count, _WEYL_SPACING)
 
-def smoothed(clean: Clean, fields: Floats, length: float, n_eigen: int) -> Floats:
-    """Apply `(1 + length^2 Laplacian / 2)^-2`, at area 1, to at most 16 columns. It is close to heat flow.
-
-    The ordering of the rows is shared with `spectrum(clean, n_eigen)`.
-    """
-    result = np.full(fields.shape, np.nan)
-    if _parts(clean)[2] > 0:
-        problem, shift = _posed(clean, not is_small(len(fields), n_eigen - 1)), 2 / length**2
-        has_mass = problem.row_of_vertex >= 0
-        rows, panel = problem.row_of_vertex[has_mass], np.zeros((len(problem.root_mass), WIDTH))
-        panel[rows, : fields.shape[1]] = fields[has_mass] * problem.root_mass[rows, None]
-        inverse = problem.inverse(shift, np.float32, keep_constants=True)
-        panel = panel.astype(np.float32)
-        inverse(panel, panel)
-        inverse(panel, panel)
-        result[has_mass] = panel[rows, : fields.shape[1]] * (shift**2 / problem.root_mass[rows, None])
-    return result
+    try:
+        if len(part_areas) == 1 and area > 0 and n_eigen > 1:
+            pairs = solve(np.arange(len(part)), operator, n_eigen - 1)
+        else:
+            pairs = pairs_of_components(operator, part, n_eigen - 1, solve)
+    except PrecisionError:
+        raise SurfaceError(
+            "the surface's triangles are too long and thin for its spectrum to be found in float64: "
+            "look for a vertex that is far out of place, or remesh it"
+        ) from None
+    return Spectrum(area or 1.0, part, part_areas, pairs.values, pairs.panels, pairs.row_of_vertex)
 
 
 @remembered
-def _parts(clean: Clean) -> tuple[Ints, Floats, float]:
-    """Each vertex's part, each part's area, and the area without the specks."""
-    operator = laplacian(clean)
+def at_unit_area(clean: Clean, reference: Reference | None) -> UnitArea:
+    operator = chosen_laplacian(clean, reference)
     part = label_parts(len(clean.points), operator.edges)
     areas = np.bincount(part, operator.mass).astype(float)
-    return part, areas, float(areas[~is_speck(areas)].sum())
+    area = float(areas[~is_speck(areas)].sum())
+    return UnitArea(area, operator._replace(mass=operator.mass / (area or 1)), part, areas / (area or 1))
 
 
 @remembered
-def _posed(clean: Clean, for_factoring: bool) -> Problem:
-    part, _, area = _parts(clean)
-    return pose(clean.points, laplacian(clean), area, part, for_factoring=for_factoring)
+def ordered_problem(clean: Clean) -> Problem:
+    """The whole surface at area 1, ready to be factored."""
+    return pose(at_unit_area(clean, None).laplacian, clean.points)
 
 
 def spectrum_memory(n_vertices: int, n_eigen: int) -> int:

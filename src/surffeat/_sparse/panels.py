@@ -1,5 +1,7 @@
 """Products of tall matrices held as panels: (count, n, 16) arrays, with n a multiple of 8.
 
+A panel is 16 columns, so that one of its rows is one SIMD vector, and in float32 one cache line.
+
 BLAS is not used: its threads are a global setting, they spin against ours, and their number moves the last digits.
 """
 
@@ -14,10 +16,10 @@ from surffeat._kernels.threads import in_chunks
 from surffeat._types import Floats
 
 WIDTH = 16
-_ROWS_PER_SUM = 2048
-_TILE = 128
+_ROWS_PER_SUM = 2048  # summed in the panels' type, before the sums are added in float64
+_TILE = 128  # rows of a result that stay in the first-level cache
 _ROWS_AT_ONCE = 8 if get_host_cpu_features().get("avx512f") else 4  # as many as the registers hold
-_WORK_PER_TASK = 40_000  # rows times panels
+_WORK_PER_TASK = 40_000  # rows times panels: about what starting a thread costs
 
 
 def to_panels(matrix: Floats, dtype: Any) -> Floats:
