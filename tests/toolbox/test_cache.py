@@ -108,6 +108,8 @@ def test_a_kind_has_no_identity_with_a_function_as_an_option_or_with_only_a_buil
     [
         (sf.MeanCurvature(rings=5, method="libigl"), "libigl"),
         (sf.FPFH(), "open3d"),
+        (sf.HKS(method="reference"), "robust-laplacian"),
+        (sf.WKS(method="reference"), "scipy"),
     ],
 )
 def test_an_upgrade_of_the_library_that_does_the_work_starts_new_entries(kind, library, tmp_path, monkeypatch):
