@@ -86,3 +86,17 @@ def test_the_demo_prints_its_summary_without_matplotlib(invoke, monkeypatch):
 def test_info_gives_the_support_of_saved_features(invoke, write_blob):
     sf.compute_features(write_blob(Path("a.obj")), sf.SHOT(radius=0.75)).save("a.npz")
     assert "; support radius 0.75\n" in invoke("info", "a.npz").stdout
+
+
+def test_info_and_plot_take_the_side_that_a_surface_faces(invoke):
+    pytest.importorskip("matplotlib")
+    Path("a.obj").write_text("v 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 1 0\nf 1 2 3 4\n")
+
+    def picture(*side):
+        assert invoke("plot", "a.obj", "-k", "normals", "-c", 2, "--size", 40, *side).exit_code == 0
+        return Path("a.obj.png").read_bytes()
+
+    assert picture("--up", "y") == picture("--up", "0,0,1") != picture("--up", "0,0,-1")
+    assert picture("--viewpoint", "0,0,-5") == picture("--up", "0,0,-1")
+    assert str(sf.load("a.obj", up=(0, 0, -1)).repairs) in invoke("info", "a.obj", "--up", "0,0,-1").stdout
+    assert invoke("info", "a.obj").stdout != invoke("info", "a.obj", "--up", "0,0,-1").stdout

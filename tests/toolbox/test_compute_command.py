@@ -217,3 +217,17 @@ def test_map_coordinates_come_through_a_command_and_a_batch_whole_by_default(com
     for features in sf.load_features("out/map.xyz.npz"), next(sf.compute_batch("map.xyz", ["xyz", "normals"])).features:
         np.testing.assert_array_equal(features["xyz"], points)
         assert features["normals"].dtype == np.float32
+
+
+def test_viewpoint_and_up_choose_the_side_and_count_as_options(compute):
+    Path("sheet.obj").write_text("v 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 1 0\nf 1 2 3 4\n")
+    for side, z in {
+        "": 1,
+        "--up 0,0,-1": -1,
+        "--up 0,0,1": 1,
+        "--viewpoint 0,0,1": 1,
+        "--viewpoint -1,0,-9": -1,
+    }.items():
+        for expected in "1 computed", "1 up to date":
+            assert expected in compute(f"sheet.obj -k normals --out out {side}").output
+        np.testing.assert_allclose(sf.load_features("out/sheet.obj.npz")["normals"], [[0, 0, z]] * 4, atol=1e-6)
