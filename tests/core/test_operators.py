@@ -47,7 +47,7 @@ def test_the_reference_operators_are_robust_laplacians_in_the_callers_rows(as_cl
     np.testing.assert_allclose(expected[0] @ vectors, expected[1] @ vectors * values, atol=1e-6)
 
 
-@pytest.mark.parametrize(("n", "width"), [(100, 1e-4), (600, 1e-2), (600, 1e-4), (3000, 1e-4)])
+@pytest.mark.parametrize(("n", "width"), [(100, 1e-4), (600, 1e-2), (600, 1e-4), (3000, 1e-4), (8000, 1e-3)])
 def test_a_thin_ribbon_has_the_eigenvalues_of_a_path(n, width):
     along, across = np.divmod(np.arange(2 * n), 2)
     faces = (2 * np.arange(n - 1)[:, None, None] + [[0, 2, 3], [0, 3, 1]]).reshape(-1, 3)
@@ -70,7 +70,7 @@ def test_one_far_vertex_changes_the_laplacian_only_beside_it(distance):
         np.testing.assert_allclose(mass[elsewhere], expected_mass[elsewhere], rtol=1e-8)
 
 
-@pytest.mark.parametrize("distance", [1e3, 1e6, 1e12])
+@pytest.mark.parametrize("distance", [1e3, 1e6, 1e7, 1e8, 1e12])
 def test_the_lowest_pair_of_a_surface_with_a_far_vertex_is_found(distance):
     vertices, faces = rough_blob(500)
     vertices[7] = distance

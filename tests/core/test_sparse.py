@@ -116,6 +116,15 @@ def test_the_lowest_pairs_are_lapacks_however_wrong_the_guess_at_their_spacing(n
     np.testing.assert_allclose([*pairs.values, pairs.next_value], expected, rtol=1e-4)
 
 
+def test_an_eigenvalue_repeated_more_often_than_a_panel_is_wide_is_found_whole():
+    n_arms, length = 40, 30
+    outer = np.arange(1, n_arms * length + 1)
+    edges = np.column_stack([np.where(outer % length == 1, 0, outer - 1), outer]).astype(np.uint32)
+    star = Laplacian(edges, np.ones(len(edges)), np.full(len(edges) + 1, 1 / len(edges)))
+    values = search.lowest_pairs(pose(star, np.zeros((len(star.mass), 3))), 80, 1).values
+    np.testing.assert_allclose(values, np.linalg.eigvalsh(symmetric_form(star).toarray())[1:81], rtol=1e-4)
+
+
 def test_the_true_residual_notices_two_eigenvectors_mixed_by_a_twentieth():
     problem = pose(*graph("mesh", 500))
     pairs = search.lowest_pairs(problem, 30, 10)

@@ -10,6 +10,9 @@ from surffeat._sparse.dense import dense_eigenpairs
 from surffeat._sparse.panels import WIDTH, combine, inner
 from surffeat._types import Floats
 
+_IDENTITY = np.eye(WIDTH)
+_MOST_PASSES = 8  # two are usual. Each lengthens a lost direction a few hundred times
+
 
 class ExhaustedError(Exception):
     """The operator's range holds no further directions."""
@@ -33,6 +36,7 @@ class Lanczos:
         self._operator, self._block, self._applied = operator, len(start), 0
         self._basis = aligned_empty((expected_panels + self._block, *start.shape[1:]), start.dtype)
         self._columns: list[Floats] = []
+        self._rounding = 10 * float(np.finfo(start.dtype).eps)  # of a Gram matrix, over its trace
         for index, panel in enumerate(start):
             operator(panel, self._basis[index])
             self._orthonormalize(index)
@@ -70,23 +74,29 @@ class Lanczos:
     def _orthonormalize(self, index: int) -> Floats:
         """Make a panel orthonormal to itself and those before it, and return what it was in that basis.
 
-        Each pass is block Gram-Schmidt, and then SVQB (Stathopoulos and Wu 2002) on what is left. A full pass that
-        shortened no direction by much has lost no accuracy, and is the last.
+        Each pass is block Gram-Schmidt, and then Cholesky QR of what is left, shifted so that it cannot fail (Fukaya
+        et al. 2020). A pass over all the panels that changes little has lost no accuracy, and is the last.
         """
-        coefficients, remainder = np.zeros((index * WIDTH, WIDTH)), np.eye(WIDTH)
+        from scipy.linalg.lapack import dpotrf, dtrtri
+
+        coefficients, remainder = np.zeros(((index + 1) * WIDTH, WIDTH)), _IDENTITY
         first = max(index - 2 * self._block, 0)  # without rounding, the nearest panels would be enough
-        for _ in range(8):
+        for _ in range(_MOST_PASSES):
             panels = self._basis[first : index + 1]
             products = inner(panels, panels[-1])
             overlaps, gram = products[:-WIDTH], products[-WIDTH:]
-            if not gram.max() > 0:
+            gram_of_rest = gram - overlaps.T @ overlaps
+            is_last = first == 0 and np.square(gram_of_rest - _IDENTITY).sum() < 0.25
+            shift = 0 if is_last else self._rounding * gram.trace()
+            triangle, has_failed = dpotrf(gram_of_rest + shift * _IDENTITY)
+            if has_failed:
                 break
-            squares, axes = np.linalg.eigh(gram - overlaps.T @ overlaps)
-            lengths = np.sqrt(np.maximum(squares, 10 * np.finfo(panels.dtype).eps * gram.max()))
-            combine(panels, np.vstack([-overlaps, np.eye(WIDTH)]) @ (axes / lengths), panels[-1:])
-            coefficients[first * WIDTH :] += overlaps @ remainder
-            remainder = (axes * lengths).T @ remainder
-            if first == 0 and squares[0] > 0.5 * gram.max():
-                return np.vstack([coefficients, remainder])
+            coefficients[first * WIDTH : -WIDTH] += overlaps @ remainder
+            remainder = triangle @ remainder
+            products[-WIDTH:] = -_IDENTITY
+            combine(panels, products @ -dtrtri(triangle)[0], panels[-1:])  # (panel - others @ overlaps) / triangle
+            if is_last:
+                coefficients[-WIDTH:] = remainder
+                return coefficients
             first = 0
         raise ExhaustedError

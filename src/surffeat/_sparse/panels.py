@@ -8,9 +8,8 @@ BLAS is not used: its threads are a global setting, they spin against ours, and 
 from typing import Any
 
 import numpy as np
-from llvmlite.binding import get_host_cpu_features
 
-from surffeat._kernels.jit import kernel, step
+from surffeat._kernels.jit import compiles_for, kernel, step
 from surffeat._kernels.lanes import aligned_empty, load16, peek, store
 from surffeat._kernels.threads import in_chunks
 from surffeat._types import Floats
@@ -18,7 +17,7 @@ from surffeat._types import Floats
 WIDTH = 16
 _ROWS_PER_SUM = 2048  # summed in the panels' type, before the sums are added in float64
 _TILE = 128  # rows of a result that stay in the first-level cache
-_ROWS_AT_ONCE = 8 if get_host_cpu_features().get("avx512f") else 4  # as many as the registers hold
+_ROWS_AT_ONCE = 8 if compiles_for("avx512f") else 4  # as many as the registers hold
 _WORK_PER_TASK = 40_000  # rows times panels: about what starting a thread costs
 
 

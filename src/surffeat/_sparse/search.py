@@ -28,7 +28,7 @@ class PrecisionError(ArithmeticError):
 
 def is_small(size: int, count: int) -> bool:
     """Whether the dense solver is the faster for `count` pairs. The line was found by timing both."""
-    return size <= 1.5 * count + 220
+    return size <= 2 * count + 170
 
 
 def lowest_pairs(problem: Problem, count: int, spacing: float) -> Pairs:
@@ -72,7 +72,7 @@ def _by_lanczos(problem: Problem, count: int, cutoff: float, dtype: Any) -> tupl
     for _ in range(_MOST_SEARCHES):
         operator = Filter(problem, cutoff, dtype)
         # What most meshes need. Coarse ones have their last wanted eigenvalues closer together.
-        n_panels = int(1.35 * count + 72) // WIDTH + 3 * (block - 1) + (problem.size < 9 * count)
+        n_panels = int(1.5 * count + 52) // WIDTH + 3 * (block - 1) + (problem.size < 9 * count)
         lanczos = Lanczos(operator, _random_start(problem, block, dtype), n_panels + 4)
         while True:
             if (n_panels + block + 1) * WIDTH >= problem.size:
@@ -121,9 +121,12 @@ def _true_residual(problem: Problem, pairs: Pairs, operator: Filter) -> float:
     if not len(pairs.values):
         return 0.0
     steps, index = operator.time * pairs.values, np.arange(len(pairs.values))
-    # The factor is itself rounded, by 1e-15 of the diagonal, so an eigenvalue far below that is held to a wider limit.
-    mean_diagonal = 2 * problem.weights.sum() / np.square(problem.root_mass).sum()
-    weights = (1 + steps) / (steps + min(1e-12 * (1 + operator.time * mean_diagonal), 1))
+    floor = 0.0
+    if pairs.panels.dtype == np.float64:
+        # Nothing finer is left to try, so eigenvalues near the rounding of the solve or the factor get a wider limit.
+        mean_diagonal = 2 * problem.weights.sum() / np.square(problem.root_mass).sum()
+        floor = min(1e-6 + 1e-12 * operator.time * mean_diagonal, 1)
+    weights = (1 + steps) / np.maximum(steps + floor, 1e-10)
     sums = np.zeros((len(steps), 2, WIDTH))
     sums[index, 0, index % WIDTH], sums[index, 1, index % WIDTH] = weights, weights * (1 + steps)
     probes = combine(pairs.panels, sums.reshape(len(steps), -1))
