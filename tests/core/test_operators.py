@@ -17,6 +17,12 @@ def crumpled(seed):
     return 30 * (vertices + rng.normal(scale=0.05, size=vertices.shape)), np.vstack([faces[:-1], fins])
 
 
+def ribbon(n, width):
+    along, across = np.divmod(np.arange(2 * n), 2)
+    faces = (2 * np.arange(n - 1)[:, None, None] + [[0, 2, 3], [0, 3, 1]]).reshape(-1, 3)
+    return np.column_stack([along, width * across, 0 * along]), faces
+
+
 @pytest.mark.parametrize("mesh", [rough_blob(), sheet(9), crumpled(0), crumpled(1)])
 def test_the_laplacian_equals_robust_laplacians(mesh):
     (stiffness, mass), expected = sf.laplacian(mesh), robust_laplacian.mesh_laplacian(*mesh)
@@ -49,10 +55,13 @@ def test_the_reference_operators_are_robust_laplacians_in_the_callers_rows(as_cl
 
 @pytest.mark.parametrize(("n", "width"), [(100, 1e-4), (600, 1e-2), (600, 1e-4), (3000, 1e-4), (8000, 1e-3)])
 def test_a_thin_ribbon_has_the_eigenvalues_of_a_path(n, width):
-    along, across = np.divmod(np.arange(2 * n), 2)
-    faces = (2 * np.arange(n - 1)[:, None, None] + [[0, 2, 3], [0, 3, 1]]).reshape(-1, 3)
-    values = sf.eigenbasis((np.column_stack([along, width * across, 0 * along]), faces))[0]
+    values = sf.eigenbasis(ribbon(n, width))[0]
     np.testing.assert_allclose(values[1:21], 4 * np.sin(np.arange(1, 21) * np.pi / (2 * n - 2)) ** 2, rtol=1e-3)
+
+
+def test_a_ribbon_that_float64_cannot_resolve_is_refused():
+    with pytest.raises(sf.SurfaceError, match="too long and thin"):
+        sf.eigenbasis(ribbon(20_000, 1e-5), 8)
 
 
 @pytest.mark.parametrize("distance", [1e7, 1e10, 1e12, 1e15])
