@@ -8,6 +8,7 @@ from surffeat.features import Features, load_features
 from surffeat.io import load
 from surffeat.kinds.angle_defect import AngleDefect
 from surffeat.kinds.coordinates import XYZ, Normals
+from surffeat.kinds.covariance import Covariance
 from surffeat.kinds.curvature import (
     Curvature,
     Curvedness,
@@ -37,6 +38,7 @@ __all__ = [
     "XYZ",
     "AngleDefect",
     "BatchItem",
+    "Covariance",
     "Curvature",
     "Curvedness",
     "Features",

@@ -1,4 +1,4 @@
-"""A surface's centre, radius and area, in its own units, over its used vertices with each position counted once."""
+"""A surface's centre, radius and area, in its own units, over its used and distinct vertices, without strays."""
 
 import numpy as np
 
@@ -6,19 +6,20 @@ from surffeat._types import Floats
 from surffeat.errors import SurfaceError
 from surffeat.geometry.faces import normals_and_areas
 from surffeat.geometry.laplacian import laplacian
+from surffeat.geometry.strays import without_strays
 from surffeat.surface import Query, Surface
 
 
 def centroid(surface: Surface) -> Floats:
     """The mean of the vertices."""
     query = Query(surface)
-    return query.to_user_position(bounding_ball(query.clean.points)[0])
+    return query.to_user_position(bounding_ball(without_strays(query.clean).points)[0])
 
 
 def radius(surface: Surface) -> float:
     """The distance from the centroid to the farthest vertex."""
     query = Query(surface)
-    return query.to_user(bounding_ball(query.clean.points)[1])
+    return query.to_user(bounding_ball(without_strays(query.clean).points)[1])
 
 
 def area(surface: Surface) -> float:

@@ -11,6 +11,7 @@ from surffeat._remembered import remembered
 from surffeat._types import Floats
 from surffeat.geometry.normals import geometric_normals
 from surffeat.geometry.planes import local_planes
+from surffeat.geometry.strays import sheet_of
 from surffeat.neighborhoods.nearest import nearest
 from surffeat.surface.adjacency import Neighbors
 from surffeat.surface.clean import Clean
@@ -29,13 +30,21 @@ class Gradient(NamedTuple):
 @remembered
 def gradient(clean: Clean) -> Gradient:
     n = len(clean.points)
-    if clean.mesh is None:
-        neighbors = nearest(clean, np.arange(n), _CLOUD_NEIGHBORS * local_planes(clean).crowding)[0]
-    else:
-        neighbors = clean.mesh.ring
+    neighbors = _cloud_neighbors(clean) if clean.mesh is None else clean.mesh.ring
     result = Gradient(neighbors, np.zeros((len(neighbors.indices), 2)), np.zeros((n, 3, 3)))
     in_chunks(_fit_gradients, n, 16384, clean.points, geometric_normals(clean), result)
     return result
+
+
+def _cloud_neighbors(clean: Clean) -> Neighbors:
+    """Strays have none, and are nobody's."""
+    sheet = sheet_of(clean)
+    if not len(sheet.vertices):
+        return Neighbors(np.zeros(sheet.n_whole + 1, np.uint32), np.zeros(0, np.uint32))
+    count = _CLOUD_NEIGHBORS * local_planes(clean).crowding
+    offsets, indices = nearest(sheet.cloud, np.arange(len(sheet.vertices)), count)[0]
+    sizes = np.append(0, sheet.spread(np.diff(offsets), 0))
+    return Neighbors(np.cumsum(sizes, dtype=np.uint32), sheet.vertices.astype(np.uint32)[indices])
 
 
 @kernel

@@ -11,6 +11,8 @@ from surffeat.geometry.extent import bounding_ball
 from surffeat.geometry.faces import normals_and_areas
 from surffeat.geometry.parts import is_speck, label_parts
 from surffeat.geometry.planes import local_planes
+from surffeat.geometry.strays import without_strays
+from surffeat.geometry.vicinity import vicinity
 from surffeat.neighborhoods.nearest import distances, nearest, owners
 from surffeat.surface import Query
 from surffeat.surface.adjacency import Neighbors
@@ -18,7 +20,7 @@ from surffeat.surface.clean import Clean
 
 _FRACTION_OF_RADIUS = 0.1
 _FEWEST_EDGES = 3
-_STRAY_SPACING = 10  # times the median
+_FAR_SPACING = 10  # times the median: the far reaches of a scan would set the radius for all of it
 
 
 def support_radius(query: Query, radius: float | None) -> float:
@@ -27,12 +29,20 @@ def support_radius(query: Query, radius: float | None) -> float:
 
 
 @remembered
+def neighborly_radius(clean: Clean) -> float:
+    """The radius within which a typical point of a surface has four dozen others. Strays do not count."""
+    return max(2 * float(np.median(vicinity(without_strays(clean)).reaches)), 1e-100)
+
+
+@remembered
 def _default_radius(clean: Clean) -> float:
-    points, spacings = clean.points, np.zeros(len(clean.points))
+    points = without_strays(clean).points
+    spacings = np.zeros(len(points))
     if clean.mesh is None:
         if len(points) > 1:
-            in_chunks(_mean_neighbor_distances, len(points), 4096, clean, 6 * local_planes(clean).crowding, spacings)
-            counts = spacings <= _STRAY_SPACING * np.median(spacings)
+            cloud = without_strays(clean)
+            in_chunks(_mean_neighbor_distances, len(points), 1024, cloud, 6 * local_planes(clean).crowding, spacings)
+            counts = spacings <= _FAR_SPACING * np.median(spacings)
             points, spacings = points[counts], spacings[counts]
     else:
         in_chunks(_mean_edge_lengths, len(points), 32768, points, clean.mesh.ring, spacings)

@@ -6,6 +6,7 @@ from typing import TypeAlias
 from surffeat.kinds.angle_defect import AngleDefect
 from surffeat.kinds.builtin import BuiltinKind
 from surffeat.kinds.coordinates import XYZ, Normals
+from surffeat.kinds.covariance import Covariance
 from surffeat.kinds.curvature import (
     Curvature,
     Curvedness,
@@ -37,6 +38,7 @@ _BUILTIN: tuple[type[BuiltinKind], ...] = (
     SHOT64,
     SHOT16,
     FPFH,
+    Covariance,
     Multiscale,
     XYZ,
     Normals,

@@ -26,6 +26,7 @@ class FPFH(BuiltinKind):
     radius: float | None = None
 
     name: ClassVar[str] = "fpfh"
+    version: ClassVar[int] = 2
     failure: ClassVar[str] = "the vertex has no normal, or no neighbour within the radius"
 
     def __post_init__(self) -> None:

@@ -19,17 +19,18 @@ def nearest(clean: Clean, centres: Ints, count: int) -> tuple[Neighbors, Floats]
 
     Up to 100 more that tie with the last are included, so that the choice does not depend on their order.
     """
+    return nearest_to(clean, clean.points.take(centres, axis=0), count)
+
+
+def nearest_to(clean: Clean, positions: Floats, count: int) -> tuple[Neighbors, Floats]:
+    """`nearest`, for any positions. A point at the very position is left out."""
     n, tree = len(clean.points), tree_of(clean)
-    count, reaches = min(count, n - 1), np.zeros(len(centres))
-    offsets, indices = (
-        np.zeros(len(centres) + 1, np.uint32),
-        np.empty(len(centres) * (count + _TIE_MARGIN) + 1, np.uint32),
-    )
+    count, reaches = min(count, n - 1), np.zeros(len(positions))
+    offsets = np.zeros(len(positions) + 1, np.uint32)
+    indices = np.empty(len(positions) * (count + _TIE_MARGIN) + 1, np.uint32)
     if count:
         scratch = np.empty((2, len(tree.leaves) + 8), np.int32), np.empty(n + 16, np.int32), np.empty(n + 16)
-        _find_nearest(
-            clean.points, tree, centres.astype(np.int64), count, *scratch, Neighbors(offsets, indices), reaches
-        )
+        _find_nearest(clean.points, tree, positions, count, *scratch, Neighbors(offsets, indices), reaches)
     return Neighbors(offsets, indices[: offsets[-1]]), reaches
 
 
@@ -111,7 +112,7 @@ def _select(values: Floats, size: int, rank: int, above_all: float) -> float:
 def _find_nearest(
     points: Floats,
     tree: BoxTree,
-    centres: Ints,
+    centres: Floats,
     count: int,
     found: Ints,
     candidates: Ints,
@@ -121,7 +122,7 @@ def _find_nearest(
 ) -> None:
     end, guess = 0, np.sqrt(count / len(points))
     for i in range(len(centres)):
-        centre = row(points, centres[i])
+        centre = row(centres, i)
         size, radius = _gather_enough(tree, centre, guess, count, found, candidates)
         for j in range(size):
             offset = minus(row(points, np.uint32(candidates[j])), centre)

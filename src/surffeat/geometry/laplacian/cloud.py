@@ -10,19 +10,29 @@ from surffeat._kernels.jit import kernel, step
 from surffeat._kernels.threads import in_chunks
 from surffeat._kernels.vectors import dot, minus, row, tangents
 from surffeat._types import Floats, Ints
-from surffeat.geometry.planes import local_planes
+from surffeat.geometry.planes import in_dozens, sheet_planes
+from surffeat.geometry.strays import sheet_of
+from surffeat.geometry.vicinity import DOZEN
 from surffeat.neighborhoods.nearest import nearest, owners
 from surffeat.surface.adjacency import Neighbors
 from surffeat.surface.clean import Clean
 
 _NEIGHBORS_PER_PLANE_NEIGHBOR = 3
 _SAME_PLACE = 1e-9  # in reaches
-_LONGEST_EDGE = 5  # in the other end's reach: longer edges come from stray points
+_LONGEST_EDGE = 5  # in the other end's reach: longer edges join a sparse part to a dense one
 
 
 def voronoi_laplacian(clean: Clean) -> tuple[Ints, Floats, Floats]:
-    """Return the edges, their weights and the points' masses."""
-    points, planes = clean.points, local_planes(clean)
+    """Return the edges, their weights and the points' masses. Strays have neither."""
+    sheet = sheet_of(clean)
+    if not len(sheet.vertices):
+        return np.empty((0, 2), np.uint32), np.empty(0), np.zeros(sheet.n_whole)
+    edges, weights, masses = _laplacian_of_sheet(sheet.cloud)
+    return sheet.vertices.astype(np.uint32)[edges], weights, sheet.spread(masses, 0)
+
+
+def _laplacian_of_sheet(clean: Clean) -> tuple[Ints, Floats, Floats]:
+    points, planes = clean.points, sheet_planes(clean)
     reaches, is_noisy = np.zeros(len(points)), planes.crowding > 1  # then heights over the plane are noise, not length
     found = {(0, 0): (np.empty((0, 2), np.uint32), np.empty(0))}
 
@@ -35,9 +45,10 @@ def voronoi_laplacian(clean: Clean) -> tuple[Ints, Floats, Floats]:
         edges = np.column_stack([centres[owners(neighbors)].astype(np.uint32), neighbors.indices])
         found[count, start] = edges[weights > 1e-6], weights[weights > 1e-6] / 2
 
-    for plane_count in np.unique(planes.counts):
-        group = np.flatnonzero((planes.counts == plane_count) & ~np.isnan(planes.normals[:, 0]))
-        count = _NEIGHBORS_PER_PLANE_NEIGHBOR * int(plane_count)
+    dozens = np.maximum(in_dozens(planes.counts), planes.crowding)
+    for size in np.unique(dozens):
+        group = np.flatnonzero((dozens == size) & ~np.isnan(planes.normals[:, 0]))
+        count = _NEIGHBORS_PER_PLANE_NEIGHBOR * DOZEN * int(size)
         in_chunks(find_cells, len(group), 65536 // count, group, count)
     edges = np.concatenate([found[chunk][0] for chunk in sorted(found)])
     weights = np.concatenate([found[chunk][1] for chunk in sorted(found)])

@@ -33,7 +33,8 @@ class SHOT(BuiltinKind):
     max_neighbors: int | None = None
 
     name: ClassVar[str] = "shot"
-    failure: ClassVar[str] = f"there are fewer than {FEWEST_NEIGHBORS} other points within the radius"
+    failure: ClassVar[str] = f"the point is a stray, or has fewer than {FEWEST_NEIGHBORS} others within the radius"
+    version: ClassVar[int] = 2
     n_columns: ClassVar[int] = N_BINS
 
     def __post_init__(self) -> None:

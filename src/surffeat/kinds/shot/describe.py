@@ -28,13 +28,27 @@ class _Scratch(NamedTuple):
 
 def describe(clean: Clean, vertices: Ints, radius: float, max_neighbors: int | None) -> Floats:
     """(len(vertices), 352) float32 descriptors, NaN where there is none."""
+    voters = _voters(clean)
+    if not len(voters):
+        return np.full((len(vertices), N_BINS), np.nan, np.float32)
+    if len(voters) < len(clean.points):
+        vertices = np.where(np.isnan(vertex_normals(clean)[vertices, 0]), -1, vertices).astype(vertices.dtype)
     support = _whole_support(clean)
     if max_neighbors is not None:
-        n = len(clean.points)
-        stride = _describe(clean, support, np.linspace(0, n - 1, 64).astype(np.int32), radius)[1] / max_neighbors
+        n = len(voters)
+        pilots = voters[np.linspace(0, n - 1, 64).astype(int)].astype(np.int32)
+        stride = _describe(clean, support, pilots, radius)[1] / max_neighbors
         if stride > 1:  # the points follow a space-filling curve, so a regular choice is an even one
-            support = _support(clean, np.arange(0, n - 0.5, stride).astype(int))
+            support = _support(clean, voters[np.arange(0, n - 0.5, stride).astype(int)])
     return _describe(clean, support, vertices, radius)[0]
+
+
+@remembered
+def _voters(clean: Clean) -> Ints:
+    """A cloud's points without a normal are strays, and have no say even in the frames."""
+    return (
+        np.flatnonzero(~np.isnan(vertex_normals(clean)[:, 0])) if clean.mesh is None else np.arange(len(clean.points))
+    )
 
 
 def _support(clean: Clean, chosen: Ints) -> tuple[BoxTree, Floats]:
@@ -43,6 +57,8 @@ def _support(clean: Clean, chosen: Ints) -> tuple[BoxTree, Floats]:
 
 @remembered
 def _whole_support(clean: Clean) -> tuple[BoxTree, Floats]:
+    if len(voters := _voters(clean)) < len(clean.points):
+        return _support(clean, voters)
     return tree_of(clean), in_eights(vertex_normals(clean), 0, np.float32)
 
 
