@@ -5,15 +5,22 @@ from known import MAIN_KINDS, assert_same_main_features, quietly, renumbered, ro
 import surffeat as sf
 
 
-def test_every_mesh_gives_finite_rows_for_all_its_vertices(data):
+def assert_sound(surface, name):
+    """99% of the used rows are valid, heat is positive, SHOT has unit length, and most of the area is not concave."""
+    features = quietly(surface, MAIN_KINDS)
+    valid = features.valid
+    assert features.stack().shape == (surface.n_vertices, 370), name
+    assert valid[surface.used].mean() >= 0.99, name
+    assert (features["hks"][valid] > 0).all(), name
+    np.testing.assert_allclose(np.linalg.norm(features["shot"][valid], axis=1), 1, rtol=1e-4, err_msg=name)
+    assert np.average(features["curvature"][:, 0] >= 0, weights=surface.vertex_areas) > 0.5, name
+
+
+def test_every_mesh_gives_sound_rows(data):
     paths = sorted((data / "meshes").glob("*.*"))
     assert len(paths) >= 9
     for path in paths:
-        surface = sf.load(path)
-        features = quietly(surface, MAIN_KINDS)
-        assert features.stack().shape == (surface.n_vertices, 370)
-        assert np.isfinite(features.stack()).all()
-        assert features.valid[surface.used].mean() > 0.99, path.name
+        assert_sound(sf.load(path), path.name)
 
 
 @pytest.mark.parametrize("name", ["cow", "homer", "fandisk", "spot", "teapot", "beetle"])
@@ -23,11 +30,8 @@ def test_pose_and_vertex_order_change_nothing(data, name):
     assert_same_main_features(quietly(moved, MAIN_KINDS), quietly(surface, MAIN_KINDS), new_number)
 
 
-def test_99_percent_of_each_rna_surface_is_valid(dataset):
+def test_every_rna_surface_gives_sound_rows(dataset):
     paths = sorted(dataset("rna").rglob("*.off"))
     assert len(paths) == 120
     for path in paths:
-        surface = sf.load(path)
-        features = quietly(surface, MAIN_KINDS)
-        assert np.isfinite(features.stack()).all()
-        assert features.valid[surface.used].mean() >= 0.99, path.name
+        assert_sound(sf.load(path), path.name)

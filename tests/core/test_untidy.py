@@ -102,7 +102,7 @@ def test_touching_closed_parts_are_not_welded():
     np.testing.assert_allclose(feature(surface, "curvature"), 1, rtol=0.01)
 
 
-def test_a_cavity_and_an_open_sheet_keep_their_winding():
+def test_a_cavity_and_a_bowl_keep_their_winding():
     vertices, faces = icosphere(3)
     hollow = feature(joined((2 * vertices, faces), (vertices, faces[:, ::-1])), "mean_curvature")[:, 0]
     np.testing.assert_allclose(hollow, np.repeat([0.5, -1], 642), rtol=0.01)
@@ -119,10 +119,12 @@ def test_welding_and_orienting_can_be_turned_off():
     assert quietly(loose, "hks").valid.all()
 
 
-def test_a_non_manifold_edge_is_computed():
-    vertices, faces = rough_blob(500)
-    fin = np.vstack([vertices, 1.2 * vertices[faces[0, 0]]]), np.vstack([faces, [*faces[0, :2], 500]])
-    assert quietly(fin, MAIN_KINDS).valid[:500].all()
+def test_a_fin_on_a_ball_leaves_the_far_side_as_it_was():
+    vertices, faces = icosphere(3)
+    fin = np.vstack([vertices, 1.2 * vertices[faces[0, 0]]]), np.vstack([faces, [*faces[0, :2], 642]])
+    features, is_far = quietly(fin, MAIN_KINDS), vertices @ vertices[faces[0, 0]] < 0
+    assert features.valid[:642].all()
+    np.testing.assert_allclose(features["curvature"][:642][is_far], 1, rtol=0.01)
 
 
 def test_two_vertices_of_valence_20000_are_computed():
@@ -136,12 +138,22 @@ def test_two_vertices_of_valence_20000_are_computed():
 
 
 @pytest.mark.parametrize("seed", range(40))
-def test_random_triangles_give_finite_features(seed):
+def test_random_triangles_keep_their_area_and_their_heat(seed):
     rng = np.random.default_rng(seed)
     n = int(rng.integers(4, 900 if seed % 4 == 0 else 30))
     vertices = rng.integers(0, 4, (n, 3)) if seed % 2 else rng.normal(size=(n, 3))
     faces = np.vstack([[0, 1, 2], rng.integers(0, n, (int(rng.integers(1, 3 * n)), 3))])
     vertices[:3] = np.eye(3)
-    features = quietly((vertices, faces), [*MAIN_KINDS, "wks", "sihks", "angle_defect", "principal_directions"])
-    assert np.isfinite(features.stack()).all()
-    assert (features["hks"][:3] > 0).all()
+    surface = sf.Surface(vertices, faces, weld=False)
+    a, b, c = vertices[np.unique(np.sort(faces), axis=0).T]
+    doubled_areas = np.linalg.norm(np.cross(b - a, c - a), axis=1)
+    if not seed % 2:  # on the lattice, faces with other indices can coincide too
+        assert surface.vertex_areas.sum() == pytest.approx(doubled_areas.sum() / 2)
+
+    surface = sf.Surface(vertices, faces)
+    heat = quietly(surface, ["hks", "wks", "sihks"])
+    np.testing.assert_array_equal(heat.valid, surface.used)
+    assert (heat["hks"][surface.used] > 0).all()
+    shape = quietly(surface, ["curvature", "shot", "principal_directions"])
+    lengths = np.linalg.norm(shape["principal_directions"][shape.valid].reshape(-1, 3), axis=1)
+    np.testing.assert_allclose([*lengths, *np.linalg.norm(shape["shot"][shape.valid], axis=1)], 1, rtol=1e-4)

@@ -1,8 +1,13 @@
 """Files written by the real libraries."""
 
+import gzip
+import multiprocessing
+import os
 import re
 import struct
 import sys
+import threading
+import warnings
 
 import numpy as np
 import pytest
@@ -134,3 +139,51 @@ def test_a_missing_extra_gives_the_install_command(read, monkeypatch, name, modu
 
     with pytest.raises(ImportError, match=rf"pip install .*\[{module.partition('.')[0]}\]"):
         read(name, "<?xml")
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_a_librarys_file_may_be_gzipped(read, written, name):
+    assert_is_the_sample(read(f"{name}.gz", gzip.compress(written(name))), name)
+
+
+@pytest.mark.parametrize("title", [b"Points 2024 scan", b"CELLS 1 5", b"ASCII ", b""])
+@pytest.mark.parametrize("name", ["text.vtk", "a.vtk"])
+def test_a_vtk_title_may_say_anything(read, written, name, title):
+    assert_is_the_sample(read(name, written(name).replace(b"vtk output", title, 1)), name)
+
+
+def test_a_freesurfer_comment_may_be_in_any_encoding(read, written):
+    assert_is_the_sample(read("lh.white", written("lh.white").replace(b"created", b"cr\xe9\xe9")), "lh.white")
+
+
+@pytest.mark.filterwarnings("error")
+def test_gifti_with_a_wrong_array_count_is_read_without_a_warning_or_a_change_of_filters(read, written, monkeypatch):
+    content = written("a.surf.gii").replace(b'NumberOfDataArrays="2"', b'NumberOfDataArrays="3"')
+
+    with monkeypatch.context() as patch:
+        patch.delattr(warnings, "catch_warnings")
+        assert_is_the_sample(read("a.gii", content), "a.gii")
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="there is no fork")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_process_forked_during_a_vtk_read_can_read_too(written, tmp_path, monkeypatch):
+    written("a.vtp")
+    from surffeat.io import vtk
+
+    is_reading, may_go_on, contents = threading.Event(), threading.Event(), vtk.pyvista_contents
+
+    def pause_once(mesh):
+        if not is_reading.is_set():
+            is_reading.set()
+            may_go_on.wait()
+        return contents(mesh)
+
+    monkeypatch.setattr(vtk, "pyvista_contents", pause_once)
+    threading.Thread(target=sf.load, args=[tmp_path / "a.vtp"], daemon=True).start()
+    assert is_reading.wait(60)
+    child = multiprocessing.get_context("fork").Process(target=sf.load, args=[tmp_path / "a.vtp"], daemon=True)
+    child.start()
+    may_go_on.set()
+    child.join(30)
+    assert child.exitcode == 0

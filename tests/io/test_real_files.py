@@ -48,3 +48,38 @@ def test_the_strips_of_igea_make_a_closed_consistently_wound_sphere(data):
     start, end, n = surface.faces.ravel(), np.roll(surface.faces, 1, axis=1).ravel(), surface.n_vertices
     assert (n, len(surface.faces)) == (134_345, 2 * 134_345 - 4)
     np.testing.assert_array_equal(np.sort(start * n + end), np.sort(end * n + start))
+
+
+@pytest.mark.parametrize(
+    ("name", "n_vertices", "n_faces", "width"),
+    [
+        *(
+            (f"made_{name}", 162, 320, 2)
+            for name in ("skinned.glb", "shared_positions.glb", "zipped.surf.gii.gz", "lh.white")
+        ),
+        ("made_morph_weight.glb", 162, 320, 4),
+        ("made_instanced.glb", 486, 960, 12),
+        ("made_camera_and_mesh.glb", 324, 640, 7),
+        ("made_child_of_camera.glb", 324, 640, 7),
+        *((f"made_{name}.ply", 4, 4, 1) for name in ("wrapped", "extra_values", "msvc_nan")),
+        ("made_wrapped.off", 4, 4, 1),
+        ("made_title_says_points.vtk", 4, 4, 1),
+    ],
+)
+def test_an_awkward_file_gives_its_closed_shapes(data, name, n_vertices, n_faces, width):
+    surface = sf.load(data / "misread" / name)
+
+    assert (surface.n_vertices, len(surface.faces)) == (n_vertices, n_faces)
+    assert np.ptp(surface.vertices[:, 0]) == pytest.approx(width)
+    assert not surface.repairs
+    assert not surface.boundary.any()
+
+
+@pytest.mark.parametrize(
+    ("name", "sign"),
+    [("points_with_normals.glb", -1), ("f4_points_f8_normals.pcd", 1), ("f8_points_f4_normals.pcd", 1)],
+)
+def test_an_awkward_cloud_keeps_its_normals(data, name, sign):
+    surface = sf.load(data / "misread" / f"made_{name}")
+
+    np.testing.assert_allclose(surface.normals, sign * surface.vertices, atol=1e-7)

@@ -1,16 +1,18 @@
 """Surfaces from files and from other libraries' objects."""
 
+import gzip
 import importlib
 import os
 import re
-import stat
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from surffeat._memory import require_memory
 from surffeat.errors import SurfaceError
+from surffeat.io._library import reading
 from surffeat.io._mesh_like import MeshLike
 from surffeat.io._polygons import triangulate, unstrip
 from surffeat.io.freesurfer import FREESURFER_MAGIC
@@ -20,14 +22,18 @@ from surffeat.surface.side import Side
 
 __all__ = ["MeshLike", "as_surface", "is_surface_file", "load"]
 
-# Each format's module has `read(path) -> Contents`, and is imported when first needed.
-_MODULES = {f".{name}": name for name in ("obj", "off", "ply", "stl", "glb", "xyz", "pcd", "vtk")}
-_MODULES |= {".vtp": "vtk", ".gii": "gifti", ".pial": "freesurfer"}
+# Each format's module has `read(data, folder) -> Contents`, and is imported when first needed.
+_MODULES = {f".{name}": name for name in ("obj", "off", "ply", "stl", "gltf", "xyz", "pcd", "las", "vtk")}
+_MODULES |= {".glb": "gltf", ".3mf": "threemf", ".laz": "las", ".vtp": "vtk", ".gii": "gifti", ".pial": "freesurfer"}
 _FREESURFER_NAME = re.compile(
     r"(^|[._-])[lr]h\.(pial|white|orig|smoothwm|inflated|q?sphere|midthickness|graymid)"
     r"(\.(reg|nofix|preaparc|premesh|t1|t2|flair))?$"
 )
-_GIFTI_WITHOUT_SURFACE = (".func.gii", ".shape.gii", ".label.gii", ".time.gii")
+# GIFTI's own names for files of values or of triangles alone, then FreeSurfer's.
+_GIFTI_WITHOUT_SURFACE = re.compile(
+    r"\.(func|label|rgba|shape|tensor|time|topo|vector|annot|area|curv|jacobian_white|sulc|thickness|volume)\.gii$"
+)
+_UNZIPPED_AT_ONCE = 2**26
 
 
 def load(
@@ -36,7 +42,7 @@ def load(
     """Read a mesh or point cloud, with its vertices in the file's order.
 
     Args:
-        path: an OBJ, OFF, PLY, STL, GLB, XYZ, PCD, VTK, VTP, GIFTI or FreeSurfer file.
+        path: an OBJ, OFF, PLY, STL, glTF, 3MF, XYZ, PCD, LAS, VTK, VTP, GIFTI or FreeSurfer file, perhaps gzipped.
         viewpoint, up: as for `Surface`. A cloud's stored normals are turned to that side.
         weld, orient: as for `Surface`.
 
@@ -54,9 +60,9 @@ def load(
 
 def is_surface_file(path: str | os.PathLike[str]) -> bool:
     """Whether the name is that of a surface that `load` reads. The file is not opened."""
-    name = Path(path).name.lower()
+    name = _plain_name(Path(path))
     is_macos_metadata = name.startswith("._")
-    return _format(Path(path)) is not None and not is_macos_metadata and not name.endswith(_GIFTI_WITHOUT_SURFACE)
+    return _format(name) is not None and not is_macos_metadata and not _GIFTI_WITHOUT_SURFACE.search(name)
 
 
 def as_surface(mesh: MeshLike) -> Surface:
@@ -88,23 +94,43 @@ def _is_table(value: Any) -> bool:
     return (value.ndim if hasattr(value, "ndim") else np.ndim(value)) > 1
 
 
-def _format(path: Path) -> str | None:
-    return _MODULES.get(path.suffix.lower()) or ("freesurfer" if _FREESURFER_NAME.search(path.name.lower()) else None)
+def _plain_name(path: Path) -> str:
+    return path.name.lower().removesuffix(".gz")
+
+
+def _format(name: str) -> str | None:
+    return _MODULES.get(Path(name).suffix) or ("freesurfer" if _FREESURFER_NAME.search(name) else None)
 
 
 def _read(path: Path) -> Contents:
-    status = path.stat()
-    if stat.S_ISDIR(status.st_mode):
+    if path.is_dir():
         raise SurfaceError("this is a folder, not a file")
-    if not status.st_size:
+    module = _format(_plain_name(path))
+    if module is None and _bytes_of(path, len(FREESURFER_MAGIC)) != FREESURFER_MAGIC:
+        raise SurfaceError(f"the name does not end in a known format: {', '.join(_MODULES)}")
+    data = _bytes_of(path)
+    return importlib.import_module(f"{__name__}.{module or 'freesurfer'}").read(data, path.parent)
+
+
+def _bytes_of(path: Path, limit: int = -1) -> bytes:
+    """The file's content or its first bytes, unzipped if the name ends in .gz."""
+    with path.open("rb") as file:
+        if path.suffix.lower() != ".gz":
+            data = file.read(limit)
+        else:
+            with reading("gzip"), gzip.open(file) as stream:
+                data = _unzipped(stream) if limit < 0 else stream.read(limit)
+    if not data:
         raise SurfaceError("the file is empty")
-    if not (module := _format(path)):
-        with path.open("rb") as file:
-            if file.read(3) != FREESURFER_MAGIC:
-                raise SurfaceError(f"the name does not end in a known format: {', '.join(_MODULES)}")
-        module = "freesurfer"
-    contents: Contents = importlib.import_module(f"{__name__}.{module}").read(path)
-    return contents
+    return data
+
+
+def _unzipped(stream: gzip.GzipFile) -> bytes:
+    pieces = []
+    while piece := stream.read(_UNZIPPED_AT_ONCE):
+        pieces.append(piece)
+        require_memory(len(pieces) * _UNZIPPED_AT_ONCE, "Unzipping the file", "Split it into smaller ones.")
+    return b"".join(pieces)
 
 
 def _assemble(

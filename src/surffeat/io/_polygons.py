@@ -4,15 +4,14 @@ import numpy as np
 
 from surffeat._kernels.jit import kernel, step
 from surffeat._kernels.threads import in_chunks
+from surffeat._kernels.vectors import Vector, dot, face_normal, plus, scaled
 from surffeat._types import Bools, Floats, Ints
 from surffeat.errors import SurfaceError
 from surffeat.surface.objects import Cells
 from surffeat.surface.validation import check_size
 
 MAX_CONCAVE_CORNERS = 20_000  # ear clipping takes quadratic time
-_STRAIGHT = 1e-14  # a corner that spans less than this part of its polygon's area does not turn
-
-_Vector = tuple[float, float, float]
+_STRAIGHT = 1e-14  # a corner is straight if its triangle has less than this share of the polygon's area
 
 
 def triangulate(points: Floats, polygons: Cells) -> np.ndarray:
@@ -65,28 +64,18 @@ def _checked_corners(cells: Cells, n_vertices: int, noun: str, lowest: int) -> I
 
 
 @step
-def _cross(points: Floats, a: int, b: int, c: int) -> _Vector:
-    ux, uy, uz = points[b, 0] - points[a, 0], points[b, 1] - points[a, 1], points[b, 2] - points[a, 2]
-    vx, vy, vz = points[c, 0] - points[a, 0], points[c, 1] - points[a, 1], points[c, 2] - points[a, 2]
-    return uy * vz - uz * vy, uz * vx - ux * vz, ux * vy - uy * vx
-
-
-@step
-def _axis(points: Floats, corners: Ints, first: int, end: int) -> _Vector:
+def _axis(points: Floats, corners: Ints, first: int, end: int) -> Vector:
     """A polygon's normal, divided by its area so that `_turn` has no unit."""
-    x = y = z = 0.0
+    normal = 0.0, 0.0, 0.0
     for corner in range(first + 1, end - 1):
-        dx, dy, dz = _cross(points, corners[first], corners[corner], corners[corner + 1])
-        x, y, z = x + dx, y + dy, z + dz
-    square = x * x + y * y + z * z + 1e-300
-    return x / square, y / square, z / square
+        normal = plus(normal, face_normal(points, (corners[first], corners[corner], corners[corner + 1])))
+    return scaled(normal, 1 / (dot(normal, normal) + 1e-300))
 
 
 @step
-def _turn(points: Floats, a: int, b: int, c: int, axis: _Vector) -> float:
+def _turn(points: Floats, a: int, b: int, c: int, axis: Vector) -> float:
     """The signed area of a triangle, as a part of its polygon's."""
-    x, y, z = _cross(points, a, b, c)
-    return x * axis[0] + y * axis[1] + z * axis[2]
+    return dot(face_normal(points, (a, b, c)), axis)
 
 
 @kernel
@@ -109,7 +98,7 @@ def _fan(
 
 
 @step
-def _is_ear(points: Floats, corners: Ints, first: int, end: int, a: int, b: int, c: int, axis: _Vector) -> bool:
+def _is_ear(points: Floats, corners: Ints, first: int, end: int, a: int, b: int, c: int, axis: Vector) -> bool:
     area = _turn(points, a, b, c, axis)
     if not area > _STRAIGHT:
         return False
@@ -117,7 +106,7 @@ def _is_ear(points: Floats, corners: Ints, first: int, end: int, a: int, b: int,
         at_b = _turn(points, c, a, corners[corner], axis)
         if at_b >= -_STRAIGHT:
             at_a, at_c = _turn(points, b, c, corners[corner], axis), _turn(points, a, b, corners[corner], axis)
-            inner = area * (1 - 1e-9)  # the cut to a hole visits a position twice, which blocks nothing
+            inner = area * (1 - 1e-9)  # a copy of a, b or c, as at the cut to a hole, does not lie inside the ear
             if at_a >= -_STRAIGHT and at_c >= -_STRAIGHT and at_a < inner and at_b < inner and at_c < inner:
                 return False
     return True
@@ -132,7 +121,7 @@ def _clip_ears(
         polygon = chosen[index]
         first, end = first_corner[polygon], first_corner[polygon + 1]
         axis = _axis(points, corners, first, end)
-        tip, tries_left = first + 1, 8 * (end - first)  # one that crosses itself may have no ear
+        tip, tries_left = first + 1, 8 * (end - first)  # a self-crossing polygon may have no ear
         for row in range(first_row[polygon], first_row[polygon + 1]):
             while True:
                 before, after = tip - 1 if tip > first else end - 1, tip + 1 if tip + 1 < end else first

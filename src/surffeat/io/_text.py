@@ -3,6 +3,7 @@
 import codecs
 import re
 from bisect import bisect_right
+from collections.abc import Sequence
 from itertools import accumulate
 
 import numpy as np
@@ -22,6 +23,7 @@ _IS_BLANK, _ENDS_LINE, _ENDS_WORD = (
     np.array([byte in members for byte in range(256)]) for members in (_BLANKS, b"\r\n", _BLANKS + b"\r\n#\\")
 )
 _LOWER_CASE = 32
+_WINDOWS_NAN = re.compile(rb"nan\(s?(?:ind|nan)\)|1\.#(?:IND|[QS]NAN)0*")
 
 
 def keyword(word: str) -> int:
@@ -37,6 +39,13 @@ def text_start(data: bytes) -> int:
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise SurfaceError("the text is in UTF-16: save it as UTF-8 or ASCII")
     return 3 if data.startswith(codecs.BOM_UTF8) else 0
+
+
+def plain_nans(text: bytes) -> bytes:
+    """Respell the NaNs of Windows programs, such as -nan(ind) and 1.#QNAN, and keep the text's length."""
+    if (b"(" in text and b"nan(" in text) or (b"#" in text and b"1.#" in text):  # one byte is far quicker to rule out
+        return _WINDOWS_NAN.sub(lambda match: b"nan".ljust(len(match[0])), text)
+    return text
 
 
 def not_a_number(word: str) -> str:
@@ -70,7 +79,8 @@ class Lines:
         self.starts = sizes.cumsum() - sizes
 
     def _scan_chunk(self, index: int, _: int, chunks: list[tuple[np.ndarray, np.ndarray]]) -> None:
-        text = np.frombuffer(self._data[self._cuts[index] : self._cuts[index + 1]] + b"\n\n", np.uint8)
+        chunk = plain_nans(self._data[self._cuts[index] : self._cuts[index + 1]])
+        text = np.frombuffer(chunk + b"\n\n", np.uint8)
         values, lines = np.empty(len(text) // 2), np.empty((3, len(text) // 2), np.int32)
         n_values, n_lines = _scan(text, values, lines)
         chunks[index] = values[:n_values].copy(), lines[:, :n_lines].copy()
@@ -98,6 +108,25 @@ class Lines:
         if np.count_nonzero(flagged):
             row = rows[flagged.argmax()]
             raise self.word_error(row) if self.counts[row] < 0 else self.error(row, problem)
+
+    def rewrap(self, tables: Sequence[tuple[int, Sequence[bool]]]) -> None:
+        """Make each record a row, if the line breaks fall elsewhere and the numbers fit the records exactly.
+
+        Each table is a number of records, and for each of a record's items whether it is a list led by its length.
+        """
+        n_rows = sum(n_records for n_records, _ in tables)
+        if n_rows == len(self) or not 0 < n_rows <= len(self.values) or self.keywords.any() or self.counts.min() < 0:
+            return
+        starts, first = np.zeros(n_rows + 1, np.int64), 0
+        for n_records, is_list in tables:
+            if not _find_starts(self.values, np.array(is_list), starts[first : first + n_records + 1]):
+                return
+            first += n_records
+        if starts[-1] == len(self.values):
+            old_rows = np.searchsorted(self.starts, starts[:-1], "right") - 1
+            self._first_rows = np.searchsorted(old_rows, self._first_rows).tolist()
+            self.keywords, self._places = self.keywords[old_rows], self._places[old_rows]
+            self.starts, self.counts = starts[:-1], np.diff(starts)
 
     def require_numbers(self, n_lines: int) -> None:
         """Refuse anything but the `n_lines` lines of numbers that a header promised."""
@@ -130,8 +159,21 @@ def runs(values: np.ndarray, starts: Ints, counts: Ints, stride: int = 1) -> np.
 
 
 @kernel
+def _find_starts(values: Floats, is_list: Bools, starts: Ints) -> bool:
+    """Fill `starts` after its first entry. Return False if the records run past the end of `values`."""
+    at = starts[0]
+    for record in range(1, len(starts)):
+        for item in range(len(is_list)):
+            if at >= len(values) or (is_list[item] and not 0 <= values[at] < len(values) - at):
+                return False
+            at += 1 + (int(values[at]) if is_list[item] else 0)
+        starts[record] = at
+    return True
+
+
+@kernel
 def _scan(text: Ints, values: Floats, lines: Ints) -> tuple[int, int]:
-    """Fill `values`, and `lines` with keywords, counts and the places to blame. Return how many there are of each."""
+    """Fill `values`, and `lines` with each line's keyword, count and offset for errors. Return the two lengths."""
     at = n_values = n_lines = len(text) * 0  # a literal 0 would compile the steps a second time
     while at < len(text) - 1:
         if _IS_BLANK[text[at]] or _ENDS_LINE[text[at]]:

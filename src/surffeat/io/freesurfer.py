@@ -1,29 +1,28 @@
-"""FreeSurfer's triangle files, such as lh.pial, through nibabel."""
+"""FreeSurfer's triangle files, such as lh.pial."""
 
+import re
 import struct
 from pathlib import Path
 
-from surffeat._extras import require
+import numpy as np
+
 from surffeat.errors import SurfaceError
-from surffeat.io._library import reading
 from surffeat.surface.objects import Contents
 from surffeat.surface.validation import check_size
 
 FREESURFER_MAGIC = b"\xff\xff\xfe"
+_HEADER = re.compile(
+    FREESURFER_MAGIC + rb"[^\n]*+\n[^\n]*+\n(.{8})", re.DOTALL
+)  # who made it, a blank line, two counts
 
 
-def read(path: Path) -> Contents:
+def read(data: bytes, _folder: Path) -> Contents:
     """Read the surface in FreeSurfer's own surface coordinates."""
-    freesurfer = require("nibabel.freesurfer", extra="nibabel", purpose="Reading FreeSurfer surfaces")
-    with path.open("rb") as file, reading("a FreeSurfer surface"):
-        if file.read(3) != FREESURFER_MAGIC:
-            raise SurfaceError("the file does not start as a FreeSurfer triangle file does")
-        file.readline()  # who made it, then a blank line
-        file.readline()
-        n_vertices, n_faces = struct.unpack(">II", file.read(8))
-        check_size(n_vertices, n_faces)
-        if 12 * (n_vertices + n_faces) > path.stat().st_size - file.tell():
-            raise SurfaceError(
-                f"the file is truncated: its header promises {n_vertices:,} vertices and {n_faces:,} faces"
-            )
-        return Contents(*freesurfer.read_geometry(path))
+    if not (header := _HEADER.match(data)):
+        raise SurfaceError("the file is truncated, or does not start as a FreeSurfer triangle file does")
+    n_vertices, n_faces = struct.unpack(">II", header[1])
+    check_size(n_vertices, n_faces)
+    if 12 * (n_vertices + n_faces) > len(data) - header.end():
+        raise SurfaceError(f"the file is truncated: its header promises {n_vertices:,} vertices and {n_faces:,} faces")
+    vertices = np.ndarray((n_vertices, 3), ">f4", data, header.end())
+    return Contents(vertices, np.ndarray((n_faces, 3), ">i4", data, header.end() + vertices.nbytes))

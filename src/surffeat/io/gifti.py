@@ -1,7 +1,7 @@
 """GIFTI, through nibabel."""
 
 import re
-import warnings
+from io import BytesIO
 from pathlib import Path
 
 from surffeat._extras import require
@@ -13,12 +13,15 @@ from surffeat.surface.validation import check_size
 _BEST_COMPRESSION = 1032  # of zlib
 
 
-def read(path: Path) -> Contents:
+def read(data: bytes, folder: Path) -> Contents:
     """Read the point set and its triangles, in the coordinates that they are stored in."""
     gifti = require("nibabel.gifti", extra="nibabel", purpose="Reading GIFTI")
-    _check_counts(path.read_bytes())
-    with reading("GIFTI"), warnings.catch_warnings(action="ignore", category=UserWarning):
-        image = gifti.GiftiImage.from_file_map(gifti.GiftiImage.make_file_map({"image": str(path)}), mmap=False)
+    _check_counts(data)
+    # nibabel warns if this count is wrong, and a warning cannot be silenced for one thread alone.
+    stream = BytesIO(re.sub(rb'\sNumberOfDataArrays="\d*"', b"", data, count=1))
+    stream.name = str(folder / "surface.gii")  # nibabel looks for external data beside it
+    with reading("GIFTI"):
+        image = gifti.GiftiImage.from_file_map(gifti.GiftiImage.make_file_map({"image": stream}), mmap=False)
         points, triangles = (image.get_arrays_from_intent(intent) for intent in ("pointset", "triangle"))
     if len(points) != 1 or len(triangles) > 1:
         raise SurfaceError(

@@ -8,9 +8,8 @@ from surffeat.io._text import Lines, keyword, runs, text_start
 from surffeat.surface.objects import Cells, Contents
 
 
-def read(path: Path) -> Contents:
+def read(data: bytes, _folder: Path) -> Contents:
     """Read the `v` and `f` statements, and a point cloud's `vn`."""
-    data = path.read_bytes()
     lines = Lines(data, text_start(data))
     if not lines.keywords.all():
         raise lines.error(int(lines.keywords.argmin()), "an OBJ statement must start with a keyword, such as v or f")

@@ -13,14 +13,13 @@ from surffeat.surface.validation import check_size
 _GAP = rb"(?:\s|#[^\r\n]*+)*+"
 # The keyword is optional, and ModelNet's files have nothing between it and the counts.
 _HEADER = re.compile(
-    rb"%b(?:(?:ST)?(C?N?C?)OFF%b)?(\d{1,18})[ \t]+(\d{1,18})(?:[ \t]+\d+)?[ \t]*(?=[#\r\n]|\Z)" % (_GAP, _GAP),
+    rb"%b(?:((?:ST)?C?N?C?)OFF%b)?(\d{1,18})[ \t]+(\d{1,18})(?:[ \t]+\d+)?[ \t]*(?=[#\r\n]|\Z)" % (_GAP, _GAP),
     re.IGNORECASE,
 )
 
 
-def read(path: Path) -> Contents:
-    """Read one vertex or face from each line. Colours after either are ignored."""
-    data = path.read_bytes()
+def read(data: bytes, _folder: Path) -> Contents:
+    """Read the vertices and faces. Colours may follow either, if each has a line of its own."""
     header = _HEADER.match(data, text_start(data))
     if not header:
         raise SurfaceError(
@@ -30,6 +29,8 @@ def read(path: Path) -> Contents:
     n_vertices, n_faces = int(header[2]), int(header[3])
     check_size(n_vertices, n_faces)
     lines = Lines(data, header.end())
+    if not header[1]:
+        lines.rewrap([(n_vertices, [False] * 3), (n_faces, [True])])
     lines.require_numbers(n_vertices + n_faces)
     vertex_rows, face_rows = np.arange(n_vertices), np.arange(n_vertices, len(lines))
     vertices = lines.triples(vertex_rows, "a vertex")

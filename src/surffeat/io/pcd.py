@@ -1,27 +1,27 @@
-"""PCL's point cloud files. Open3D reads the compressed ones; in the others it would take a bad number for zero."""
+"""PCL's point cloud files. Open3D's reader takes a bad number for zero, and crashes on mixed float sizes."""
 
 import re
 import struct
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from surffeat._extras import require
+from surffeat._types import Floats, Ints
 from surffeat.errors import SurfaceError
 from surffeat.io._library import reading
+from surffeat.io._lzf import BEST_RATIO, decompress
 from surffeat.io._text import Lines, text_start
-from surffeat.surface.objects import Contents, contents_of
-from surffeat.surface.validation import check_size
+from surffeat.surface.objects import Contents
+from surffeat.surface.validation import check_size, checked_vector
 
 _DATA_LINE = re.compile(rb"[\r\n][ \t]*DATA[ \t]+(ascii|binary|binary_compressed)[ \t]*(?:\r\n|\r|\n)", re.IGNORECASE)
 _POSITION, _NORMAL = ("x", "y", "z"), ("normal_x", "normal_y", "normal_z")
 _TYPES = {"f": "<f", "i": "<i", "u": "<u"}
-_LZF_BEST_RATIO = 88  # three bytes stand for at most 264
 
 
-def read(path: Path) -> Contents:
-    """Read positions and normals. The NaN points of an organised cloud keep their rows."""
-    data = path.read_bytes()
+def read(data: bytes, _folder: Path) -> Contents:
+    """Read positions, normals and the viewpoint. The NaN points of an organised cloud keep their rows."""
     start = text_start(data)
     if not (last := _DATA_LINE.search(data)):
         raise SurfaceError("the file is truncated or not PCD: no line says DATA ascii, binary or binary_compressed")
@@ -31,11 +31,10 @@ def read(path: Path) -> Contents:
         names = header["fields"]
         counts = [int(count) for count in header.get("count", ["1"] * len(names))]
         kinds = zip(header["type"], map(int, header["size"]), counts, strict=True)
-        record = np.dtype([("", _TYPES[kind] + str(size), (n,)) for kind, size, n in kinds])
+        record: Any = np.dtype([("", _TYPES[kind] + str(size), (n,)) for kind, size, n in kinds])
         n_points = (
             int(header["points"][0]) if "points" in header else int(header["width"][0]) * int(header["height"][0])
         )
-        sensor = [float(word) for word in header["viewpoint"][:3]] if "viewpoint" in header else None
     if len(names) != len(counts) or min(counts, default=0) < 1 or not set(_POSITION) <= set(names):
         raise SurfaceError("the header's FIELDS must include x, y and z, each with a SIZE, a TYPE and a COUNT")
     if n_points < 1:
@@ -56,17 +55,26 @@ def read(path: Path) -> Contents:
         records = np.frombuffer(data, record, n_points, last.end())
         table = np.column_stack([records[f"f{field}"][:, 0] for field in fields])
     else:
-        return _read_compressed(path, data[last.end() :], n_points, record.itemsize)._replace(sensor=sensor)
-    return Contents(table[:, :3], normals=table[:, 3:] if len(fields) > 3 else None, sensor=sensor)
+        unpacked = _decompressed(data[last.end() :], n_points, record.itemsize)
+        by_field = (record.fields[f"f{field}"] for field in fields)  # each field's values lie together
+        table = np.column_stack([np.frombuffer(unpacked, kind, n_points, n_points * at)[:, 0] for kind, at in by_field])
+    normals = table[:, 3:] if len(fields) > 3 else None
+    return Contents(table[:, :3], normals=normals, sensor=_position(header.get("viewpoint", [])))
 
 
-def _read_compressed(path: Path, body: bytes, n_points: int, point_size: int) -> Contents:
-    packed, unpacked = struct.unpack_from("<II", body) if len(body) >= 8 else (0, 0)
-    if packed > len(body) - 8 or unpacked != n_points * point_size or unpacked > _LZF_BEST_RATIO * packed:
+def _position(viewpoint: list[str]) -> Floats | None:
+    """The first three of VIEWPOINT's numbers. They are only a hint, so damage to them is no reason to refuse."""
+    try:
+        return checked_vector([float(word) for word in viewpoint[:3]], "VIEWPOINT")
+    except ValueError:
+        return None
+
+
+def _decompressed(body: bytes, n_points: int, point_size: int) -> Ints:
+    packed, size = struct.unpack_from("<II", body) if len(body) >= 8 else (0, 0)
+    if packed > len(body) - 8 or size != n_points * point_size or size > BEST_RATIO * packed:
         raise SurfaceError(f"the file is truncated or damaged: its header promises {n_points:,} points")
-    open3d = require("open3d", extra="open3d", purpose="Reading compressed PCD")
-    with reading("PCD"), open3d.utility.VerbosityContextManager(open3d.utility.VerbosityLevel.Error):
-        contents = contents_of(open3d.t.io.read_point_cloud(str(path), format="pcd"))
-    if contents is None or len(contents.vertices) != n_points:
+    unpacked = np.empty(size, np.uint8)
+    if not decompress(np.frombuffer(body, np.uint8, packed, 8), unpacked):
         raise SurfaceError("the file is damaged: its points do not decompress")
-    return contents
+    return unpacked

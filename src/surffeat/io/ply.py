@@ -17,9 +17,8 @@ from surffeat.surface.validation import check_size
 _Columns = dict[str, Any]  # an array for each single property, and Cells for each list
 
 
-def read(path: Path) -> Contents:
+def read(data: bytes, _folder: Path) -> Contents:
     """Read the vertex, face and tristrips elements, and step over the others."""
-    data = path.read_bytes()
     elements, is_text, start = read_header(data)
     sizes = {element.name: element.n_records for element in elements}
     check_size(sizes.get("vertex", 0), sizes.get("face", 0))
@@ -52,6 +51,7 @@ def _indices(tables: dict[str, _Columns], element: str) -> Cells | None:
 
 
 def _text_tables(lines: Lines, elements: list[Element]) -> Iterator[tuple[str, _Columns]]:
+    lines.rewrap([(n, [item.count_type is not None for item in properties]) for _, n, properties in elements])
     lines.require_numbers(sum(element.n_records for element in elements))
     first = 0
     for element in elements:
@@ -94,7 +94,8 @@ def _uneven_lines(lines: Lines, span: slice, element: Element) -> _Columns:
             counts = values.astype(np.int64)
             columns[name] = Cells(counts, runs(lines.values, at, counts))
             at += counts
-    lines.refuse(at != ends, rows, mismatch)
+    if not (at < ends).all():  # values after those of every record are a property that the header left out
+        lines.refuse(at != ends, rows, mismatch)
     return columns
 
 

@@ -1,6 +1,5 @@
 """STL, as text or binary."""
 
-import os
 import re
 from pathlib import Path
 
@@ -20,12 +19,12 @@ _BATCH = 64
 _MIXER, _32 = np.uint64(0x9E3779B97F4A7C15), np.uint64(32)
 
 
-def read(path: Path) -> Contents:
+def read(data: bytes, _folder: Path) -> Contents:
     """Give one vertex per distinct position, in order of first appearance."""
-    corners = _corners(path)
+    corners = _corners(data)
     corners += 0.0  # turns -0.0 into 0.0, so that equal positions have equal bits
     numbers = np.empty(len(corners), np.uint32)
-    for n_slots in (len(corners) // 2, 2 * len(corners)):  # the first is enough unless few faces touch
+    for n_slots in (len(corners) // 2, 2 * len(corners)):  # a closed mesh fits the smaller table
         words, table = corners.view(f"u{corners.itemsize}"), np.zeros(1 << n_slots.bit_length(), np.int32)
         firsts = np.empty((len(table) * 2 // 3, 3), words.dtype)
         if (n_vertices := _number_rows(words, table, firsts, numbers)) >= 0:
@@ -33,15 +32,14 @@ def read(path: Path) -> Contents:
     return Contents(firsts[:n_vertices].view(corners.dtype), numbers.reshape(-1, 3))
 
 
-def _corners(path: Path) -> Floats:
-    with path.open("rb") as file:
-        head, size = file.read(1000), file.seek(0, os.SEEK_END)
+def _corners(data: bytes) -> Floats:
+    head, size = data[:1000], len(data)
     n_faces = int.from_bytes(head[80:_HEADER_BYTES], "little")
     spare = size - _HEADER_BYTES - n_faces * _FACE.itemsize
     if spare:  # a binary header may start with "solid" too, so the size decides first
         start = text_start(head)
         if re.match(rb"\s*(solid|facet)", head[start:], re.IGNORECASE) and b"\0" not in head[80:]:
-            return _text_corners(Lines(path.read_bytes(), start))
+            return _text_corners(Lines(data, start))
     if size < _HEADER_BYTES or b"\0" not in head:
         raise SurfaceError('the file is truncated or not STL: it has neither "solid" on line 1 nor a binary header')
     if not 0 <= spare < _FACE.itemsize:
@@ -50,7 +48,7 @@ def _corners(path: Path) -> Floats:
             f"and it holds {(size - _HEADER_BYTES) // _FACE.itemsize:,}"
         )
     check_size(n_faces=n_faces)
-    records = np.fromfile(path, _FACE, n_faces, offset=_HEADER_BYTES)
+    records = np.frombuffer(data, _FACE, n_faces, offset=_HEADER_BYTES)
     return records["f1"].copy().view("<f4").reshape(-1, 3)
 
 
@@ -71,7 +69,7 @@ def _text_corners(lines: Lines) -> Floats:
 
 @step
 def _fetch_slots(rows: Ints, start: int, stop: int, table: Ints, firsts: Ints, out: Ints) -> None:
-    """Write the rows' hashes to `out`, and load what they lead to all at once, not one cache miss after another."""
+    """Write each row's hash slot to `out`, and prefetch the slots and their vertices, so that cache misses overlap."""
     for row in range(np.uint32(start), np.uint32(stop)):
         mixed = _MIXER
         for word in triple(rows, row):

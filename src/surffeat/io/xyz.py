@@ -8,19 +8,18 @@ import numpy as np
 
 from surffeat._types import Floats
 from surffeat.errors import SurfaceError
-from surffeat.io._text import not_a_number, text_start
+from surffeat.io._text import not_a_number, plain_nans, text_start
 from surffeat.surface.objects import Contents
 
 _NUMBER = re.compile(r"[-+]?((\d++\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf(inity)?)", re.IGNORECASE | re.ASCII)
 _ERROR_CELL = re.compile(r"#(?:N/[AD]|NV|[A-Z/0]+[!?])(?![^\s,;])")  # a spreadsheet's #N/A or #DIV/0!
-_COMMENT = re.compile(rf"(?<!\d\.)(?!{_ERROR_CELL.pattern})#")  # nor does 1.#INF hold one
+_COMMENT = re.compile(rf"(?<!\d\.)(?!{_ERROR_CELL.pattern})#")  # a # that is in neither 1.#INF nor such a cell
 _NORMAL_NAMES = (("nx", "ny", "nz"), ("normalx", "normaly", "normalz"))
 
 
-def read(path: Path) -> Contents:
+def read(data: bytes, _folder: Path) -> Contents:
     """Read the columns that a header names, or else the first three, and unit normals if there are any."""
-    data = path.read_bytes()
-    lines = data[text_start(data) :].decode(errors="replace").splitlines()
+    lines = plain_nans(data[text_start(data) :]).decode(errors="replace").splitlines()
     first = next((index for index, line in enumerate(lines) if _is_point(line)), None)
     if first is None:
         raise SurfaceError("no line holds a point: each should have the numbers x, y and z")

@@ -89,19 +89,22 @@ def _counting_sort(keys: Ints, offsets: Ints, out: Ints) -> None:
 @step
 def _meet(v: Any, w: Any, side: Any, last_seen: Ints, ring: Ints, count: Any, mates: Ints) -> Any:
     """Join a side between v and w to its edge, and return the new length of `ring`."""
-    is_new = last_seen[2 * np.uint64(w)] != v  # used as a number, since a branch on it can't be predicted
+    is_new = last_seen[2 * np.uint64(w)] != v  # used in arithmetic, because an `if` would be mispredicted
     ring[count] = w
     seen = last_seen[np.uint64(2 * w + 1)]
-    first = np.uint32(seen ^ ((seen ^ side) * is_new))
+    first = np.uint32(seen ^ ((seen ^ side) * is_new))  # side if is_new else seen
     last_seen[2 * np.uint64(w)], last_seen[np.uint64(2 * w + 1)] = v, first
     mates[side] = side
-    mates[side], mates[first] = mates[first], side
+    mates[side], mates[first] = mates[first], side  # insert it into the edge's cycle
     return np.uint32(count + is_new)
 
 
 @kernel
 def _link_sides(corners: Ints, heads: Ints, later: Ints, last_seen: Ints, ring: Neighbors, mates: Ints) -> None:
-    """`last_seen` holds for each vertex the last one that met it, and a side of the edge between them."""
+    """Visit the faces around each vertex v, which are a linked list of corners: `heads[v]`, then `later[corner]`.
+
+    `last_seen[2w]` is the last v that had w as a neighbour, and `last_seen[2w + 1]` the first side found between them.
+    """
     for corner in range(len(corners) - 1, -1, -1):
         later[np.uint32(corner)], heads[corners[np.uint32(corner)]] = heads[corners[np.uint32(corner)]], corner
     count = np.uint32(0)

@@ -36,7 +36,7 @@ def arrange(vertices: Floats, rows: Ints) -> Arrangement:
     """Sort, centre and scale these rows, which are in ascending order."""
     chosen = _as_given(vertices if len(rows) == len(vertices) else vertices.take(rows, axis=0), np.float64)
     order = spatial_order(chosen)
-    # Medians, so that a far outlier costs the rest no digits.
+    # Centre on the median: a far outlier would pull the mean away, and the other points would lose precision.
     sample = chosen.take(order[:: len(order) // 64 + 1], axis=0)
     origin = np.sort(sample, axis=0)[len(sample) // 2]
     spread = np.sort(np.abs(sample - origin).max(axis=1))[len(sample) // 2]

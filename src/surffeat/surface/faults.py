@@ -5,7 +5,7 @@ import numpy as np
 from surffeat._kernels.jit import kernel
 from surffeat._kernels.lanes import peek
 from surffeat._kernels.threads import in_chunks
-from surffeat._kernels.vectors import cross, dot, minus, triple
+from surffeat._kernels.vectors import dot, face_normal, minus, triple
 from surffeat._types import Floats, Ints
 from surffeat.surface.adjacency import Mesh, ends_of, lowest_connected, previous_side
 
@@ -36,7 +36,7 @@ def duplicate_faces(mesh: Mesh, flags: Ints) -> Ints:
 
 
 def loose_flat_faces(mesh: Mesh, flags: Ints) -> Ints:
-    """The zero-area faces, but for those that seal a T-junction: without them the surface would have a slit."""
+    """The zero-area faces to drop. A cluster of them that seals a T-junction stays, or it would leave a slit."""
     faces = np.flatnonzero(flags & _FLAT)
     sides = _sides_of(faces)
     mates = mesh.mates[sides]
@@ -62,7 +62,7 @@ def _flag_faces(start: int, stop: int, points: Floats, mesh: Mesh, tolerance: fl
         ab, bc, ca = minus(b, a), minus(c, b), minus(a, c)
         squares = dot(ab, ab), dot(bc, bc), dot(ca, ca)
         shortest, longest = min(squares), max(squares)
-        normal = cross(ab, bc)
+        normal = face_normal(points, (i, j, k))
         least_height = max(tolerance * tolerance, _STRAIGHT_ANGLE_TOLERANCE * _STRAIGHT_ANGLE_TOLERANCE * shortest)
         mate = peek(mates, 3 * f)
         same_apex = (mate != 3 * f) & (peek(faces, (0, previous_side(mate))) == k)

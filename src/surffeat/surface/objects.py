@@ -1,6 +1,6 @@
 """The arrays inside other libraries' objects, which are recognised by class name so that nothing is imported."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -43,26 +43,36 @@ def contents_of(mesh: Any) -> Contents | None:
 
 def scene_contents(scene: Any) -> Contents:
     """Every placed copy of the scene's meshes and clouds, in the order of `scene.geometry`, then of node names."""
-    vertices, n_vertices = [np.empty((0, 3))], 0
-    faces: list[Ints] = [np.empty((0, 3), np.int64)]
     nodes = scene.graph.geometry_nodes
-    shapes = [
-        (contents, nodes.get(name, ())) for name, shape in scene.geometry.items() if (contents := contents_of(shape))
-    ]
-    check_size(
-        sum(len(contents.vertices) * len(copies) for contents, copies in shapes),
-        sum(len(contents.triangles) * len(copies) for contents, copies in shapes if contents.triangles is not None),
+    return placed_together(
+        [
+            (shape, [scene.graph[node][0] for node in sorted(nodes.get(name, ()), key=str)])
+            for name, geometry in scene.geometry.items()
+            if (shape := contents_of(geometry))
+        ]
     )
-    for contents, copies in shapes:
-        own_faces = None if contents.triangles is None else checked_faces(contents.triangles, len(contents.vertices))
-        for node in sorted(copies, key=str):
-            matrix = scene.graph[node][0]
-            vertices.append(contents.vertices @ matrix[:3, :3].T + matrix[:3, 3])
+
+
+def placed_together(shapes: Sequence[tuple[Contents, Any]]) -> Contents:
+    """Join a copy of each shape for each of its 4 x 4 matrices. Mirrored copies face the same side as the original."""
+    check_size(
+        sum(len(shape.vertices) * len(matrices) for shape, matrices in shapes),
+        sum(len(shape.triangles) * len(matrices) for shape, matrices in shapes if shape.triangles is not None),
+    )
+    has_normals, n_vertices = any(shape.normals is not None for shape, _ in shapes), 0
+    vertices, normals = [np.empty((0, 3))], []
+    faces: list[Ints] = [np.empty((0, 3), np.int64)]
+    for shape, matrices in shapes:
+        own_faces = None if shape.triangles is None else checked_faces(shape.triangles, len(shape.vertices))
+        for matrix in matrices:
+            linear = matrix[:3, :3]
+            vertices.append(shape.vertices @ linear.T + matrix[:3, 3])
             if own_faces is not None:
-                is_mirrored = np.linalg.det(matrix[:3, :3]) < 0
-                faces.append((own_faces[:, ::-1] if is_mirrored else own_faces) + n_vertices)
-            n_vertices += len(contents.vertices)
-    return Contents(np.concatenate(vertices), np.concatenate(faces))
+                faces.append((own_faces[:, ::-1] if np.linalg.det(linear) < 0 else own_faces) + n_vertices)
+            if has_normals:
+                normals.append(0 * vertices[-1] if shape.normals is None else shape.normals @ np.linalg.pinv(linear))
+            n_vertices += len(shape.vertices)
+    return Contents(np.concatenate(vertices), np.concatenate(faces), np.concatenate(normals) if normals else None)
 
 
 def _open3d_mesh(mesh: Any) -> Contents:
