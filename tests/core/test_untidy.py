@@ -151,9 +151,9 @@ def test_random_triangles_keep_their_area_and_their_heat(seed):
         assert surface.vertex_areas.sum() == pytest.approx(doubled_areas.sum() / 2)
 
     surface = sf.Surface(vertices, faces)
-    heat = quietly(surface, ["hks", "wks", "sihks"])
+    heat = quietly(surface, "hks")
     np.testing.assert_array_equal(heat.valid, surface.used)
     assert (heat["hks"][surface.used] > 0).all()
-    shape = quietly(surface, ["curvature", "shot", "principal_directions"])
+    shape = quietly(surface, ["curvature", "shot", "principal_directions", "wks", "sihks", "angle_defect"])
     lengths = np.linalg.norm(shape["principal_directions"][shape.valid].reshape(-1, 3), axis=1)
     np.testing.assert_allclose([*lengths, *np.linalg.norm(shape["shot"][shape.valid], axis=1)], 1, rtol=1e-4)

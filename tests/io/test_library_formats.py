@@ -152,6 +152,11 @@ def test_a_vtk_title_may_say_anything(read, written, name, title):
     assert_is_the_sample(read(name, written(name).replace(b"vtk output", title, 1)), name)
 
 
+@pytest.mark.parametrize("line_end", [b"\r", b"\r\n"])
+def test_a_text_vtk_file_may_have_any_line_ends(read, written, line_end):
+    assert_is_the_sample(read("a.vtk", written("text.vtk").replace(b"\n", line_end)), "a.vtk")
+
+
 def test_a_freesurfer_comment_may_be_in_any_encoding(read, written):
     assert_is_the_sample(read("lh.white", written("lh.white").replace(b"created", b"cr\xe9\xe9")), "lh.white")
 

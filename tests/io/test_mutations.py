@@ -8,6 +8,8 @@ import surffeat as sf
 
 from . import samples
 from .samples import VERTICES, WRITERS
+from .test_scans import packed_pcd
+from .test_scenes import glb, gltf
 
 POLYGONS = [[0, 1, 2], [3, 4, 5, 6], [7, 8, 9, 10, 11, 0]]
 ORIGINALS = {name: write() for name, write in WRITERS.items()} | {
@@ -16,6 +18,9 @@ ORIGINALS = {name: write() for name, write in WRITERS.items()} | {
     "polygons.ply": samples.binary_ply(VERTICES, POLYGONS),
     "strips.ply": samples.binary_ply(VERTICES, [[0, 1, 2, 3, -1, 4, 5, 6]], element="tristrips"),
     "text strips.ply": samples.text_ply(VERTICES, [[0, 1, 2, 3, -1, 4, 5, 6]], element="tristrips"),
+    "packed.pcd": packed_pcd(),
+    "scene.glb": glb(*gltf()),
+    "wrapped.ply": samples.text_ply(VERTICES, POLYGONS).replace(b"\n3 ", b"\n3\n"),
     "table.xyz": b"//X,Y,Z\n12\n" + samples.rows(VERTICES, separator=",").encode(),
 }
 WORDS = b"-1 0 0.5 255 4294967295 99999999999999999999 1e999 nan -inf".split()

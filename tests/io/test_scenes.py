@@ -109,6 +109,10 @@ def test_quantised_interleaved_and_sparse_positions_are_decoded(read):
     np.testing.assert_allclose(read("a.glb", glb(header, buffer)).vertices, padded[:, :3] / 32767)
 
 
+def test_a_gltf_index_may_be_written_with_a_point(read):
+    assert_is_the_sample(read("a.glb", glb(*gltf([{"mesh": 0.0}], roots=[0.0]))), "a.glb")
+
+
 def test_a_gltf_buffer_may_be_embedded_or_lie_beside_the_file(read, tmp_path):
     buffer = gltf()[1]
     (tmp_path / "my data.bin").write_bytes(buffer)

@@ -16,6 +16,11 @@ _WIDTHS = {"SCALAR": 1, "VEC3": 3, "VEC4": 4}
 _JSON_START = 20  # after GLB's magic, version and size, and its first chunk's size and type
 
 
+def _number(text: str) -> float:
+    """glTF lets an index or a count be written as 1.0."""
+    return int(value) if (value := float(text)).is_integer() and abs(value) < 2**53 else value
+
+
 class GltfFile:
     """`header` is the JSON. Buffers in other files are read from `folder`, when they are first needed."""
 
@@ -32,7 +37,7 @@ class GltfFile:
                 )
             self._own_buffer = memoryview(data)[_JSON_START + json_size + 8 :]
             data = data[_JSON_START : _JSON_START + json_size]
-        self.header: dict[str, Any] = json.loads(data)
+        self.header: dict[str, Any] = json.loads(data, parse_float=_number)
         if packed := [name for name in self.header.get("extensionsRequired", ()) if "compression" in name]:
             raise SurfaceError(f"the meshes are compressed with {packed[0]}: export them without compression")
 

@@ -30,6 +30,8 @@ def read(data: bytes, _folder: Path) -> Contents:
 
     data = data[text_start(data) :]
     is_xml = re.match(rb"\s*<", data) is not None
+    if not is_xml and b"\n" not in data:  # VTK does not take a lone CR for a line end
+        data = data.replace(b"\r", b"\n")
     body = memoryview(data)[0 if is_xml else len(_VERSION_AND_TITLE.findall(data[:10_000])[0]) :]
     _check_counts(body, is_xml)
     reader: Any = vtkXMLPolyDataReader() if is_xml else vtkDataSetReader()
