@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from known import feature, joined, rotation
+from scipy.ndimage import gaussian_filter
 from skimage.measure import marching_cubes
 
 import surffeat as sf
@@ -178,6 +179,14 @@ def test_repairs_count_the_turned_parts_and_orient_false_turns_none():
     repairs = sf.Surface(vertices, faces).repairs
     assert (repairs.turned_parts, repairs.flipped_faces) == (2, len(cup[1]) + len(BALL[1]))
     assert not sf.Surface(vertices, faces, orient=False).repairs.flipped_faces
+
+
+@pytest.mark.parametrize("level", [0.5, 0.9, 1.5])
+def test_all_the_cells_of_a_crowded_image_face_outward(level):
+    noise = gaussian_filter(np.random.default_rng(0).normal(size=(50, 50, 50)), 2)
+    vertices, inward, *_ = marching_cubes(noise / noise.std(), level)
+    assert not sf.Surface(vertices, inward[:, ::-1]).repairs.flipped_faces
+    assert sf.Surface(vertices, inward).repairs.flipped_faces == len(inward)
 
 
 def test_thousands_of_cavities_stay_cavities():

@@ -13,12 +13,12 @@ _PROBE_WEIGHTS = np.array([0.2718281828, 0.3141592654, 0.4140125518])  # so that
 
 
 class _Probes(NamedTuple):
-    """Points on faces, in a square grid whose rows and columns each hold `per_strip` of them."""
+    """Points on faces, listed by their cell in a grid of `size` by `size`, column after column."""
 
     points: Floats
     faces: Ints
     cells: Neighbors
-    per_strip: int
+    size: int
 
 
 def windings_along_z(points: Floats, faces: Ints, part: Ints, probed_faces: Ints) -> tuple[Ints, Ints]:
@@ -30,17 +30,16 @@ def windings_along_z(points: Floats, faces: Ints, part: Ints, probed_faces: Ints
     Returns:
         Two (p, 2) arrays: the counts over the probed face's own part, and over the other parts.
     """
-    probes = _PROBE_WEIGHTS @ points[faces[probed_faces]]
-    per_strip = int(len(probes) ** 0.5) + 1
-    # A grid of ranks stays even when the probes are not.
-    sorted_xy = np.sort(probes[:, 0]), np.sort(probes[:, 1])
-    column, row = (np.searchsorted(sorted_xy[axis], probes[:, axis]) // per_strip for axis in (0, 1))
-    x_ranks, y_ranks = (np.searchsorted(sorted_xy[axis], points[:, axis]) for axis in (0, 1))
-    cells = group_by((column * per_strip + row).astype(np.uint32), per_strip**2)
+    probes = np.einsum("j,ijk->ik", _PROBE_WEIGHTS, points[faces[probed_faces]])
+    # Grid lines at quantiles keep the cells even when the probes are not. One cell in about nine then has a probe.
+    stride = max(int(len(probes) ** 0.5 / 3), 1)
+    xs, ys = np.sort(probes[:, 0])[::stride], np.sort(probes[:, 1])[::stride]
+    size = len(xs) + 1
+    cells = np.searchsorted(xs, probes[:, 0]) * size + np.searchsorted(ys, probes[:, 1])
+    grid = _Probes(probes, probed_faces, group_by(cells.astype(np.uint32), size**2), size)
     own, others = np.zeros((2, len(probes), 2), np.int64)
-    _count_crossings(
-        points, faces, part, x_ranks, y_ranks, _Probes(probes, probed_faces, cells, per_strip), own, others
-    )
+    columns, rows = np.searchsorted(xs, points[:, 0]), np.searchsorted(ys, points[:, 1])
+    _count_crossings(points, faces, part, columns, rows, grid, own, others)
     return own, others
 
 
@@ -60,17 +59,15 @@ def _crossing(points: Floats, faces: Ints, f: int, probes: _Probes, probe: int) 
 
 @kernel
 def _count_crossings(
-    points: Floats, faces: Ints, part: Ints, x_ranks: Ints, y_ranks: Ints, probes: _Probes, own: Ints, others: Ints
+    points: Floats, faces: Ints, part: Ints, columns: Ints, rows: Ints, probes: _Probes, own: Ints, others: Ints
 ) -> None:
-    """A vertex's rank is the number of probes with a lower x, or y."""
-    offsets, size = probes.cells.offsets, probes.per_strip
+    """`columns` and `rows` give each vertex's cell in the probes' grid."""
+    offsets, size = probes.cells.offsets, probes.size
     for f in range(len(faces)):
         i, j, k = triple(faces, f)
-        xs, ys = (x_ranks[i], x_ranks[j], x_ranks[k]), (y_ranks[i], y_ranks[j], y_ranks[k])
-        if min(xs) == max(xs) or min(ys) == max(ys):
-            continue
-        for column in range(min(xs) // size, (max(xs) - 1) // size + 1):
-            first, last = column * size + min(ys) // size, column * size + (max(ys) - 1) // size
+        xs, ys = (columns[i], columns[j], columns[k]), (rows[i], rows[j], rows[k])
+        for column in range(min(xs), max(xs) + 1):
+            first, last = column * size + min(ys), column * size + max(ys)
             for entry in range(offsets[first], offsets[last + 1]):
                 probe = probes.cells.indices[entry]
                 up, down = _crossing(points, faces, f, probes, probe)

@@ -1,4 +1,4 @@
-"""Each face's normal and solid angle."""
+"""Small kernels for choosing a side: each face's normal and solid angle, and rotated points."""
 
 import numpy as np
 
@@ -19,6 +19,21 @@ def solid_angles(points: Floats, faces: Ints, eyes: Floats) -> Floats:
     angles = np.empty(len(faces))
     _write_solid_angles(points, faces, eyes, angles)
     return angles
+
+
+def rotated(points: Floats, axes: Floats) -> Floats:
+    """`points @ axes.T`, without the threads that BLAS would start."""
+    out = np.empty_like(points)
+    _write_rotated(points, axes, out)
+    return out
+
+
+@kernel
+def _write_rotated(points: Floats, axes: Floats, out: Floats) -> None:
+    x, y, z = triple(axes, 0), triple(axes, 1), triple(axes, 2)
+    for v in range(len(points)):
+        point = triple(points, v)
+        set_row(out, v, (dot(point, x), dot(point, y), dot(point, z)))
 
 
 @kernel
