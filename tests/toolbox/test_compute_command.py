@@ -1,3 +1,4 @@
+import gzip
 import json
 import os
 import shutil
@@ -8,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 import pytest
+import trimesh
 
 import surffeat as sf
 from surffeat.cli import outputs
@@ -231,3 +233,30 @@ def test_viewpoint_and_up_choose_the_side_and_count_as_options(compute):
         for expected in "1 computed", "1 up to date":
             assert expected in compute(f"sheet.obj -k normals --out out {side}").output
         np.testing.assert_allclose(sf.load_features("out/sheet.obj.npz")["normals"], [[0, 0, z]] * 4, atol=1e-6)
+
+
+def test_a_zipped_input_keeps_its_whole_name_and_gifti_values_are_passed_over(compute, invoke):
+    Path("in/pig.obj.gz").write_bytes(gzip.compress(Path("in/a/cow.obj").read_bytes()))
+    Path("in/lh.aparc.annot.gii").touch()
+
+    result = compute("in -k xyz --out out")
+
+    assert result.stdout.startswith("passed over 1 file: 1 .annot.gii\n3 computed, 0 up to date, 0 failed")
+    assert sf.load_features("out/pig.obj.gz.npz") == sf.load_features("out/a/cow.obj.npz")
+    zipped, plain = (invoke("info", path).stdout.splitlines()[1:] for path in ("in/pig.obj.gz", "in/a/cow.obj"))
+    assert zipped == plain != []
+
+
+def test_a_gltf_is_computed_again_when_only_its_buffers_change(compute):
+    files = trimesh.exchange.gltf.export_gltf(trimesh.load("in/pig.obj", process=False))
+    for name, content in files.items():
+        Path(name).write_bytes(content)
+    for expected in "1 computed", "1 up to date":
+        assert expected in compute("model.gltf -k xyz --out out").output
+    points = sf.load("model.gltf").vertices.astype("<f4")
+    for name, content in files.items():
+        Path(name).write_bytes(content.replace(points.tobytes(), (points / 2).tobytes()))
+
+    compute("model.gltf -k xyz --out out")
+
+    np.testing.assert_array_equal(sf.load_features("out/model.gltf.npz")["xyz"], points / 2)

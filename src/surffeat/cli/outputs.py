@@ -1,5 +1,6 @@
 """A folder of feature files, with a record of what each was made from."""
 
+import gzip
 import hashlib
 import json
 import os
@@ -9,6 +10,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
+from urllib.parse import unquote
 
 from surffeat._files import replacing
 from surffeat._partial import sweep
@@ -131,7 +133,26 @@ def _settings(kinds: Any, *options: Hashable) -> str:
 def _content(source: Path) -> str:
     if source.exists() and not source.is_file():  # opening a pipe would wait for ever
         raise SurfaceError(f"{source}: this is not a regular file")
-    with source.open("rb") as file:
+    own, *others = map(_sha256, [source, *_buffer_files(source)])
+    return digest(own, others) if others else own
+
+
+def _buffer_files(source: Path) -> list[Path]:
+    """The files beside a .gltf that hold its arrays. They can change while it stays the same."""
+    name = source.name.lower()
+    if not name.endswith((".gltf", ".gltf.gz")):
+        return []
+    try:
+        with gzip.open(source) if name.endswith(".gz") else source.open("rb") as file:
+            uris = [buffer.get("uri", "data:") for buffer in json.load(file)["buffers"]]
+        paths = [source.parent / unquote(uri) for uri in uris if not uri.startswith("data:")]
+        return [path for path in paths if path.is_file()]
+    except Exception:  # loading the file will name the fault
+        return []
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
