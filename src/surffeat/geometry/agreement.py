@@ -15,7 +15,8 @@ from surffeat._types import Bools, Floats, Ints
 from surffeat.geometry.vicinity import DOZEN
 from surffeat.surface.adjacency import Neighbors, group_by
 
-_EXPOSURE_VOTE = 0.3  # for each link: less than a smooth border's votes, and more than a sharp rim's
+_EXPOSURE_VOTE = 0.5  # for each link: less than a smooth border's votes, and more than a sharp rim's
+_GLIMPSE = 0.06  # of a cavity, through the gaps between the points around it
 _HALF_TRUSTED_DOUBT = 0.15
 _MOST_VIEWED_POINTS, _MOST_PIXELS = 2**16, 512
 # Towards a cube's faces, edges and corners, askew so that no box is seen edge on.
@@ -88,6 +89,7 @@ def _sightings(points: Floats, normals: Floats, reach: float) -> Floats:
     for view in _VIEWS:
         for towards in (view, -view):
             _look(viewed / radius, turned, tuple(towards), np.full((side, side), -2.0), np.full((side, side), -1), seen)
+    seen[:, 1] += seen[:, 1].mean() / 4  # so that what is seldom seen counts for little
     sightings[::stride] = seen
     return sightings
 
@@ -129,7 +131,7 @@ def _verdict(level: _Level, a: int, border: int) -> float:
     """A border's votes, and those of the outside: two clusters that show it the same side agree."""
     seen, b = level.sightings, level.borders.indices[border]
     both = seen[a, 0] * seen[b, 0] / ((seen[a, 1] + 3) * (seen[b, 1] + 3))
-    return level.votes[border] + _EXPOSURE_VOTE * level.n_links[border] * both
+    return level.votes[border] + _EXPOSURE_VOTE * level.n_links[border] * np.sign(both) * max(abs(both) - _GLIMPSE, 0)
 
 
 @kernel

@@ -10,6 +10,7 @@ from surffeat.geometry.ellipsoids import Ellipsoids
 from surffeat.geometry.vicinity import DOZEN, vicinity
 from surffeat.surface.clean import Clean
 
+FLAT = 0.01  # the thickness below which a plane may be lent, and above which one may be borrowed
 _CLEARLY_BETTER = 10  # in squared distances: more than chance gives among a dozen noisy fits
 
 
@@ -32,5 +33,8 @@ def _adopt(
             w = sources[links[v, j]]
             off_plane = dot(minus(row(points, v), row(points, w)), row(fits.normals, w)) - fits.heights[w]
             misfit = fits.variances[w, 2] + off_plane * off_plane
-            if misfit < least and fits.variances[w, 1] > 0.1 * fits.variances[w, 0]:
+            if (
+                misfit < least
+                and fits.variances[w, 2] < FLAT * fits.variances[w, 1] > 0.1 * FLAT * fits.variances[w, 0]
+            ):
                 least, out[v] = misfit, w

@@ -19,7 +19,7 @@ from surffeat.geometry.strays import sheet_of
 from surffeat.geometry.vicinity import DOZEN, averaged, region, vicinity
 from surffeat.surface.clean import Clean
 
-_RADII = 1.7 * 1.4 ** np.arange(13)  # in reaches. Each ball holds twice the points of the one before
+_RADII = 1.7 * 1.4 ** np.arange(16)  # in reaches. Each ball holds twice the points of the one before
 _MOST_POINTS = 8000
 _LINE_LIKE = 0.05  # breadth
 _BROAD, _THIN = 0.2, 0.25  # the breadth and the thickness at which a surface shows
@@ -107,10 +107,14 @@ def _climb(cloud: Clean, climbers: Ints, here: _Rung, floors: Floats, planes: Pl
         urge = _urge_against_noise(here, above)
         if index == 0:
             # Noise looks thinner from further off, or hides the surface altogether. Shape looks thicker.
-            urge *= np.maximum(_ramp(above.thickness / here.thickness, 1, 0.8), _ramp(here.thickness, 0.3, 0.4))
+            hides = np.maximum(_ramp(here.thickness, 0.3, 0.4), np.mean(around.thickness > 0.4) > 0.5)
+            urge *= np.maximum(_ramp(above.thickness / here.thickness, 1, 0.8), hides)
         else:
             urge = np.maximum(urge, _ramp(breadth, _BROAD, _BROAD / 2))
-        is_misled = (breadth <= _LINE_LIKE) | (here.radii < floors[climbers])
+        is_clump = (index > 0) & (
+            above.fits.counts < np.minimum(1.2 * here.fits.counts, 8 * DOZEN)
+        )  # as repeated scans are
+        is_misled = (breadth <= _LINE_LIKE) | (here.radii < floors[climbers]) | (is_clump & (here.thickness > 0.05))
         urge = np.where(is_misled, 1, urge * (here.fits.counts < most)) * (index + 1 < len(_RADII))
 
         shows = ~has_shown & (((here.thickness < _THIN) & (breadth > _BROAD) & ~is_misled) | (shares * urge < 0.5))
@@ -150,7 +154,7 @@ def _urge_against_noise(here: _Rung, above: _Rung) -> Floats:
         _ramp(np.log2(variances / _TOLERABLE_VARIANCE), -1, 1), _ramp(here.thickness * here.breadth, 0.55, 0.7)
     )
     harmless = _ramp(above.turn / variances, 3, 1.5) * _ramp(variances / _NEGLIGIBLE_VARIANCE, 1, 2)
-    return np.maximum(needed, harmless)
+    return np.maximum(needed, harmless * _ramp(above.thickness / here.thickness, 1.1, 0.9))
 
 
 @kernel
