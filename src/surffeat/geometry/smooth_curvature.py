@@ -15,13 +15,16 @@ from surffeat.geometry.laplacian import laplacian
 from surffeat.geometry.spectrum import at_unit_area
 from surffeat.surface.clean import Clean
 
+_WIDEST = 2.0  # at area 1. Wider averages hardly differ, and cannot be factored in float32
 
-def smooth_curvatures(clean: Clean, lengths: Sequence[float]) -> Floats:
-    """(k, len(lengths), 3) the mean curvature, (k1 - k2) / 2 and the Gaussian curvature, at area 1.
+
+def smooth_curvatures(clean: Clean, lengths: Sequence[float], scaled_area: float = 1.0) -> Floats:
+    """(k, len(lengths), 3) the mean curvature, (k1 - k2) / 2 and the Gaussian curvature, at `scaled_area`.
 
     Only signed quantities are averaged, so that noise cancels. (k1 - k2) / 2 comes from the averaged normals.
     """
     normals, operator, area = gradient(clean).frames[:, 2], laplacian(clean), at_unit_area(clean, None).area
+    area /= scaled_area
     # From the Laplacian, since its averages converge on any triangulation. Those of the normals' divergence do not.
     mean = np.einsum("ij,ij->i", operator.matrix() @ clean.points, normals) / (2 * operator.mass + 1e-300)
     if clean.mesh is None:
@@ -31,7 +34,7 @@ def smooth_curvatures(clean: Clean, lengths: Sequence[float]) -> Floats:
     fields = np.column_stack([normals, mean * area**0.5, gaussian * area])
     result = np.empty((len(fields), len(lengths), 3))
     for index, length in enumerate(lengths):
-        averages = smoothed(clean, fields, length)
+        averages = smoothed(clean, fields, min(length / scaled_area**0.5, _WIDEST))
         result[:, index, ::2] = averages[:, 3:]
         result[:, index, 1] = _curvatures_of(clean, np.nan_to_num(averages[:, :3]))[:, 1] * area**0.5
     return result

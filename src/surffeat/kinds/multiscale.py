@@ -5,10 +5,18 @@ from typing import ClassVar
 
 import numpy as np
 
+from surffeat._options import positive_number, settle
 from surffeat._types import Floats
-from surffeat.geometry.signatures import HEAT_TIMES, heat_kernel_signature, wave_kernel_signature
+from surffeat.geometry.signatures import (
+    HEAT_TIMES,
+    WAVE_DEVIATION,
+    WAVE_ENERGIES,
+    heat_kernel_signature,
+    scaled_spectrum,
+    wave_kernel_signature,
+)
 from surffeat.geometry.smooth_curvature import smooth_curvatures
-from surffeat.geometry.spectrum import spectrum, spectrum_memory
+from surffeat.geometry.spectrum import spectrum_memory
 from surffeat.kinds.builtin import BuiltinKind
 from surffeat.surface import Query, Surface
 
@@ -16,30 +24,38 @@ _N_EIGEN = 128
 _LENGTHS = (0.005, 0.015, 0.04, 0.1)
 _TYPICAL_CURVATURES = np.array([10, 10, 100])
 _TIMES = HEAT_TIMES[::2]
-_ENERGIES = np.linspace(np.log(8), np.log(1000), 16)
-_BAND_DEVIATION = 0.25
 
 
 @dataclass(frozen=True)
 class Multiscale(BuiltinKind):
-    """Curvatures averaged over four lengths, and heat and wave signatures: 36 unit-free columns between -1 and 1."""
+    """Curvatures averaged over four lengths, and heat and wave signatures: 36 unit-free columns between -1 and 1.
+
+    Args:
+        length: divide the surface by this length, in its units, instead of by the root of its own area.
+    """
+
+    length: float | None = None
 
     name: ClassVar[str] = "multiscale"
     version: ClassVar[int] = 2
     failure: ClassVar[str] = "the point has no neighbours that span a surface"
 
+    def __post_init__(self) -> None:
+        settle(self, "length", positive_number)
+
     @property
     def columns(self) -> tuple[str, ...]:
         curvatures = [f"{name}{scale}" for scale in range(len(_LENGTHS)) for name in ("mean", "spread", "gaussian")]
-        return (*curvatures, *(f"heat{i}" for i in range(len(_TIMES))), *(f"wave{i}" for i in range(len(_ENERGIES))))
+        waves = [f"wave{i}" for i in range(len(WAVE_ENERGIES))]
+        return (*curvatures, *(f"heat{i}" for i in range(len(_TIMES))), *waves)
 
     def evaluate(self, query: Query) -> Floats:
-        modes = spectrum(query.clean, _N_EIGEN, None)
-        curvatures = smooth_curvatures(query.clean, _LENGTHS) / _TYPICAL_CURVATURES
+        modes, area = scaled_spectrum(query, _N_EIGEN, self.length, None)
+        curvatures = smooth_curvatures(query.clean, _LENGTHS, area) / _TYPICAL_CURVATURES
         logarithms = [
             np.arcsinh(query.pick(curvatures.reshape(len(curvatures), -1))),
-            np.log(heat_kernel_signature(modes, query.vertices, _TIMES)),
-            np.log(wave_kernel_signature(modes, query.vertices, _ENERGIES, _BAND_DEVIATION) + 0.03),
+            np.log(heat_kernel_signature(modes, query.vertices, _TIMES, area)),
+            np.log(wave_kernel_signature(modes, query.vertices, WAVE_ENERGIES, WAVE_DEVIATION, area) + 0.03),
         ]
         return np.tanh(np.hstack(logarithms) / 3)
 
