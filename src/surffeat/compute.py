@@ -1,6 +1,7 @@
 """`compute_features`: from any surface to one array per kind."""
 
 import inspect
+import sys
 import warnings
 from typing import Any, Literal, TypeGuard
 
@@ -53,11 +54,24 @@ def compute_features(
         SurfaceError: the input is not a usable surface.
         MemoryError: the job cannot fit in the available memory.
     """
+    warn_of_lost_gradients(mesh)
     recipe = Recipe(kinds, at=at, normalize=normalize, dtype=dtype, cache=cache)
     features, complaint = recipe.apply(mesh, workers)
     if complaint:
         warnings.warn(complaint, InvalidRowsWarning, stacklevel=2)
     return features
+
+
+def warn_of_lost_gradients(mesh: Any) -> None:
+    """Warn the caller's caller if the vertices are a tensor whose gradient torch is recording."""
+    vertices = mesh[0] if isinstance(mesh, tuple | list) and mesh else getattr(mesh, "pos", mesh)
+    torch = sys.modules.get("torch")
+    if torch and torch.is_tensor(vertices) and vertices.requires_grad and torch.is_grad_enabled():
+        warnings.warn(
+            "the vertices require gradients, but these features have none, so a loss on them will not move the "
+            "vertices. surffeat.adapters.curvature is differentiable. If no gradient is needed, pass them detached",
+            stacklevel=3,
+        )
 
 
 class Recipe:

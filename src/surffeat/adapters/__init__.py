@@ -1,4 +1,4 @@
-"""Inputs for DiffusionNet, PointNet++ and DeltaNet, as torch tensors."""
+"""Features as torch tensors: of a batch, and as the inputs of DiffusionNet, PointNet++ and DeltaNet."""
 
 from surffeat._extras import require
 
@@ -12,6 +12,7 @@ from surffeat.adapters.labels import IGNORED, carry_back  # noqa: E402
 from surffeat.adapters.placing import shared_scale  # noqa: E402
 from surffeat.adapters.points import PointInputs, deltanet_inputs, pointnet2_inputs  # noqa: E402
 from surffeat.adapters.standardizer import Standardizer  # noqa: E402
+from surffeat.adapters.tensors import batch_features  # noqa: E402
 
 __all__ = [
     "IGNORED",
@@ -21,6 +22,7 @@ __all__ = [
     "PointInputs",
     "SampleFeatures",
     "Standardizer",
+    "batch_features",
     "carry_back",
     "collate",
     "deltanet_inputs",

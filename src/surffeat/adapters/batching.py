@@ -59,4 +59,5 @@ def _join_points(items: Sequence[Any]) -> Any:
         return None if any(part is None for part in parts) else torch.cat(torch.atleast_1d(parts))
 
     batch = torch.cat([item.batch + shape for shape, item in enumerate(items)])
-    return PointInputs(join("x"), join("pos"), join("y"), join("index"), join("norm"), batch, items[0].columns)
+    joined = {name: join(name) for name in vars(items[0]) if name not in ("batch", "columns")}
+    return PointInputs(**joined, batch=batch, columns=items[0].columns)

@@ -1,7 +1,7 @@
 """Features and operators for DiffusionNet."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,12 +10,13 @@ from torch import Tensor
 
 from surffeat import operators
 from surffeat._files import PathLike
+from surffeat._kernels.threads import limited_to
 from surffeat._sparse.matrix import Laplacian
 from surffeat._types import Floats
 from surffeat.adapters.labels import checked_labels, ignoring_invalid
 from surffeat.adapters.placing import Normalize, placed
 from surffeat.cache import Cache, Entry, digest, kind_identity, surface_identity
-from surffeat.compute import compute_features
+from surffeat.compute import compute_features, warn_of_lost_gradients
 from surffeat.geometry.laplacian import Method, checked_method
 from surffeat.io import MeshLike
 from surffeat.kinds import Kinds
@@ -39,11 +40,18 @@ class DiffusionNetInputs(dict[str, Any]):
         super().__init__(arguments, L=_without_empty_rows(arguments["L"]))
         self.valid, self.y, self.columns = valid, y, columns
 
-    def to(self, device: torch.device | str) -> "DiffusionNetInputs":
+    def to(self, device: torch.device | str, non_blocking: bool = False) -> "DiffusionNetInputs":
         """A copy on `device`."""
+        return self._map(lambda tensor: tensor.to(device, non_blocking=non_blocking))
+
+    def pin_memory(self) -> "DiffusionNetInputs":
+        """A copy in pinned memory. A `DataLoader` with `pin_memory=True` calls it."""
+        return self._map(lambda tensor: tensor.pin_memory())
+
+    def _map(self, move: Callable[[Tensor], Tensor]) -> "DiffusionNetInputs":
         moved = copy.copy(self)
-        moved.update({name: value.to(device) for name, value in self.items() if value is not None})
-        moved.valid, moved.y = self.valid.to(device), None if self.y is None else self.y.to(device)
+        moved.update({name: move(value) for name, value in self.items() if value is not None})
+        moved.valid, moved.y = move(self.valid), None if self.y is None else move(self.y)
         return moved
 
 
@@ -56,23 +64,26 @@ def diffusionnet_inputs(
     method: Method = "fast",
     normalize: Normalize = "radius",
     cache: PathLike | None = None,
+    workers: int | None = None,
 ) -> DiffusionNetInputs:
     """Compute what DiffusionNet takes as `model(**inputs)`, with a row for each of the mesh's vertices.
 
     Args:
-        mesh, kinds: as for `compute_features`.
+        mesh, kinds, workers: as for `compute_features`.
         labels: a class for each vertex, or one for the whole shape.
         n_eigen: the most eigenpairs to use. An HKS with the same number and method shares the eigensolve.
         method: "reference" takes mass, L, evals and evecs from robust-laplacian and scipy's `eigsh`.
         normalize: centre the shape, and scale its "radius", its "area" or this length to 1. None leaves it.
         cache: a folder that keeps the features and the eigenpairs.
     """
-    surface, method = placed(mesh, normalize), checked_method(method)
-    y = checked_labels(labels, surface.n_vertices)
-    features = compute_features(surface, kinds, cache=cache)
-    laplacian, mass = operators.laplacian(surface, method=method)
-    values, vectors = _eigenbasis(surface, n_eigen, method, cache)
-    grad_x, grad_y, _ = operators.gradient(surface)
+    warn_of_lost_gradients(mesh)
+    with limited_to(workers):
+        surface, method = placed(mesh, normalize), checked_method(method)
+        y = checked_labels(labels, surface.n_vertices)
+        features = compute_features(surface, kinds, dtype=np.float32, cache=cache)
+        laplacian, mass = operators.laplacian(surface, method=method)
+        values, vectors = _eigenbasis(surface, n_eigen, method, cache)
+        grad_x, grad_y, _ = operators.gradient(surface)
     arguments = {
         "x_in": torch.from_numpy(features.stack()),
         "mass": torch.tensor(mass, dtype=torch.float32),

@@ -8,10 +8,11 @@ import numpy as np
 import torch
 
 from surffeat._files import PathLike
+from surffeat._kernels.threads import limited_to
 from surffeat.adapters.labels import IGNORED
 from surffeat.adapters.placing import Normalize, placed
-from surffeat.adapters.points import PointInputs, deltanet_inputs
-from surffeat.compute import compute_features
+from surffeat.adapters.points import PointInputs, Sampling, deltanet_inputs
+from surffeat.compute import compute_features, warn_of_lost_gradients
 from surffeat.kinds import Kinds
 
 
@@ -24,7 +25,8 @@ def to_data(inputs: PointInputs) -> Any:
     if not isinstance(inputs, PointInputs) or inputs.batch.any():
         raise TypeError("to_data takes one result of pointnet2_inputs or deltanet_inputs")
     y = None if inputs.y is None else torch.atleast_1d(inputs.y)
-    return Data(x=inputs.x, pos=inputs.pos, y=y, vertex=inputs.index, norm=inputs.norm)
+    on_faces = {name: getattr(inputs, name) for name in ("triangle", "corners", "barycentric")}
+    return Data(x=inputs.x, pos=inputs.pos, y=y, vertex=inputs.index, norm=inputs.norm, **on_faces)
 
 
 @dataclass(frozen=True)
@@ -37,10 +39,13 @@ class AddFeatures:
     kinds: Kinds = ("curvature",)
     normalize: Normalize = "radius"
     cache: PathLike | None = None
+    workers: int | None = None
 
     def __call__(self, data: Any) -> Any:
-        surface = placed(data, self.normalize)
-        features = compute_features(surface, self.kinds, dtype=np.float32, cache=self.cache)
+        warn_of_lost_gradients(data)
+        with limited_to(self.workers):
+            surface = placed(data, self.normalize)
+            features = compute_features(surface, self.kinds, dtype=np.float32, cache=self.cache)
         data, device = copy.copy(data), data.pos.device
         data.x = torch.from_numpy(features.stack()).to(device)
         data.valid = torch.from_numpy(features.valid).to(device)
@@ -56,25 +61,53 @@ class SampleFeatures:
     """A PyG transform that gives the sample of `deltanet_inputs`, which PointNet++ takes too.
 
     Other per-vertex attributes are sampled alike, and those of the whole shape are kept. Faces, edges, their
-    attributes and arrays of indices no longer fit, and are dropped.
+    attributes and arrays of indices no longer fit, and are dropped. With `sample="surface"`, per-vertex floats are
+    interpolated, and per-face attributes become per-point ones.
     """
 
     kinds: Kinds = ("curvature",)
     n_points: int | None = 1024
     normalize: Normalize = "radius"
     cache: PathLike | None = None
+    sample: Sampling = "vertices"
+    seed: int | None = 0
+    workers: int | None = None
 
     def __call__(self, data: Any) -> Any:
-        inputs = deltanet_inputs(data, self.kinds, self.n_points, normalize=self.normalize, cache=self.cache)
-        sample = to_data(inputs.to(data.pos.device))
-        rows = inputs.index.tolist()
+        inputs = deltanet_inputs(data, **vars(self)).to(data.pos.device)
+        sample = to_data(inputs)
         for name, value in data.items():
-            if name in sample or _belongs_to_connectivity(data, name):
+            if name in sample:
                 continue
-            if data.is_node_attr(name):
-                value = [value[row] for row in rows] if isinstance(value, list | tuple) else value[rows]
-            sample[name] = value
+            if name == "normal" and inputs.triangle is not None:
+                sample[name] = inputs.norm
+            elif inputs.triangle is not None and _is_per_face(data, name):
+                sample[name] = _rows_of(value, inputs.triangle)
+            elif not _belongs_to_connectivity(data, name):
+                sample[name] = _at_samples(value, inputs) if data.is_node_attr(name) else value
         return sample
+
+
+def _at_samples(value: Any, inputs: PointInputs) -> Any:
+    if inputs.barycentric is None or not (torch.is_tensor(value) and value.is_floating_point()):
+        return _rows_of(value, inputs.index)
+    return torch.einsum("nk...,nk->n...", value[inputs.corners], inputs.barycentric.to(value.dtype))
+
+
+def _rows_of(value: Any, index: torch.Tensor) -> Any:
+    rows = index.tolist()
+    return [value[row] for row in rows] if isinstance(value, list | tuple) else value[rows]
+
+
+def _has_rows(value: Any) -> bool:
+    return isinstance(value, list | tuple) or getattr(value, "ndim", 0) > 0
+
+
+def _is_per_face(data: Any, name: str) -> bool:
+    value, words = data[name], set(name.split("_"))
+    if name == "face" or not _has_rows(value) or words & {"edge", "edges", "adj", "index"}:
+        return False
+    return len(value) == data.face.shape[1] > 1 and ("face" in words or not data.is_node_attr(name))
 
 
 def _belongs_to_connectivity(data: Any, name: str) -> bool:
@@ -82,7 +115,7 @@ def _belongs_to_connectivity(data: Any, name: str) -> bool:
     value, words = data[name], set(name.split("_"))
     if name == "num_nodes" or words & {"face", "faces", "edge", "edges", "adj"}:
         return True
-    if not isinstance(value, list | tuple) and not getattr(value, "ndim", 0):
+    if not _has_rows(value):
         return False
     if "index" in name and not (torch.is_tensor(value) and value.is_floating_point()):  # "shape_index" is no index
         return True
