@@ -75,8 +75,14 @@ def _principal(mean, gaussian):
     return np.column_stack([mean + spread, mean - spread])
 
 
+def curvatures_of_jet(u, v, uu, uv, vv):
+    """k1 and k2 of the height function with these coefficients, from its two fundamental forms."""
+    first, second = np.eye(2) + np.outer([u, v], [u, v]), np.array([[2 * uu, uv], [uv, 2 * vv]])
+    return np.sort(np.linalg.eigvals(np.linalg.solve(first, -second / np.sqrt(1 + u * u + v * v))).real)[::-1]
+
+
 def relative_rms(values, truth):
-    return np.linalg.norm(values - truth) / np.linalg.norm(truth)
+    return np.linalg.norm(values - truth) / np.linalg.norm(np.broadcast_to(truth, np.shape(values)))
 
 
 def share_of_equal_rows(descriptors, others):

@@ -1,7 +1,9 @@
 import igl
 import numpy as np
 import pytest
+from digitised import tube, turned
 from known import (
+    curvatures_of_jet,
     ellipsoid_with_curvatures,
     feature,
     relative_rms,
@@ -45,12 +47,33 @@ def test_the_jets_error_is_at_most_a_tenth_of_libigls(known, rings):
 
 
 def test_a_radius_gives_the_same_curvature_at_any_resolution():
-    errors = [
-        relative_rms(feature(mesh, sf.Curvature(radius=0.3)), truth)
-        for mesh, truth in (torus_with_curvatures(96, 48), torus_with_curvatures(192, 96))
-    ]
-    assert errors[0] == pytest.approx(errors[1], rel=0.2)  # by rings it would fall fourfold
-    assert errors[0] < 0.03
+    (coarse, truth), (fine, _) = torus_with_curvatures(96, 48), torus_with_curvatures(288, 144)
+    same_vertices = np.arange(288 * 144).reshape(288, 144)[::3, ::3].ravel()
+    values = feature(coarse, sf.Curvature(radius=0.3)), feature(fine, sf.Curvature(radius=0.3))[same_vertices]
+    assert relative_rms(*values) < 0.01  # five rings differ by 2%
+    assert relative_rms(values[0], truth) < 0.03
+
+
+@pytest.mark.parametrize("rings", [1, 2, 5])
+@pytest.mark.parametrize(("rims", "aspect"), [(2, 1), (2, 30), (3, 30), (20, 30), (20, 100), (20, 10_000)])
+def test_rings_find_a_tubes_radius_on_long_triangles(rims, aspect, rings):
+    values = feature(turned(tube(64, rims, aspect), seed=rims), sf.Curvature(rings))
+    assert relative_rms(values, [1, 0]) < 0.05
+
+
+@pytest.mark.parametrize("option", [{"rings": 5}, {"radius": 0.3, "method": "quadric"}])
+def test_the_fit_through_the_vertex_equals_plain_least_squares(option):
+    vertices, faces = rough_blob(600)
+    normals, values = feature((vertices, faces), "normals"), feature((vertices, faces), sf.Curvature(**option))
+    near = sf.neighbors((vertices, faces), **{name: size for name, size in option.items() if name != "method"})
+    for vertex in range(0, 600, 37):
+        others = [w for w in near[[vertex]].indices if normals[w] @ normals[vertex] > 1e-4]
+        frame = np.linalg.svd(normals[[vertex]])[2]
+        chords = vertices[others] - vertices[vertex]
+        flat = chords @ frame[1:].T
+        u, v = (flat * (np.linalg.norm(chords, axis=1) / np.linalg.norm(flat, axis=1))[:, None]).T
+        jet = np.linalg.lstsq(np.column_stack([u, v, u * u, u * v, v * v]), chords @ normals[vertex])[0]
+        np.testing.assert_allclose(values[vertex], curvatures_of_jet(*jet), rtol=1e-7)
 
 
 def test_a_radius_does_not_reach_across_a_gap():
@@ -77,13 +100,13 @@ def test_the_derived_kinds_match_a_torus():
     }
     features = sf.compute_features(mesh, list(expected))
     for name, values in expected.items():
-        assert relative_rms(features[name][:, 0], values) < 0.03, name  # five rings span a fifth of the tube's radius
+        assert relative_rms(features[name][:, 0], values) < 0.001, name
 
 
-@pytest.mark.parametrize("method", ["quadric", "jet", "libigl"])
+@pytest.mark.parametrize("method", ["quadric", "jet", "libigl", None])
 def test_a_toruss_second_direction_runs_around_its_axis(method):
     vertices, faces = torus(96, 48)
-    directions = feature((vertices, faces), sf.PrincipalDirections(rings=2, method=method))
+    directions = feature((vertices, faces), sf.PrincipalDirections(rings=method and 2, method=method))
     around = np.cross([0, 0, 1], vertices) / np.hypot(*vertices.T[:2])[:, None]
     assert abs((directions[:, 3:] * around).sum(axis=1)).min() > 0.99
     assert abs((directions[:, :3] * directions[:, 3:]).sum(axis=1)).max() < 0.01

@@ -34,6 +34,8 @@ def assert_alike(kind, values, expected):
 def test_rotation_and_a_shift_of_a_million_change_nothing(kind, compute):
     (vertices, faces), turn = rough_blob(800, seed=1), rotation(1)
     expected, values = compute(vertices, faces), compute(vertices @ turn + 1e6, faces)
+    if kind == "covariance":  # its last column is verticality
+        values, expected = values[:, :-1], expected[:, :-1]
     if kind in VECTORS:
         values = ((values - 1e6 * (kind == "xyz")).reshape(-1, 3) @ turn.T).reshape(values.shape)
     assert_alike(kind, values, expected)

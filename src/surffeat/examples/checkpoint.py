@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from surffeat._files import PathLike, read_npz, replacing, write_npz
+from surffeat._files import PathLike, check_format, read_npz, replacing, write_npz
 from surffeat.cache import digest
 from surffeat.examples.config import Config
 from surffeat.examples.model import Model
@@ -63,12 +63,7 @@ def load_checkpoint(path: PathLike, features: Kinds | None = None) -> Checkpoint
     """Read a checkpoint, or the one in a run's folder. `features` supplies the kinds that are not built in."""
     path = Path(path) / FILE_NAME if Path(path).is_dir() else Path(path)
     arrays, metadata = read_npz(path)
-    if metadata.get("format") != _FORMAT:
-        raise ValueError(f"{path} is not a checkpoint: its format is {metadata.get('format')!r}")
-    if metadata.get("version") != _VERSION:
-        raise ValueError(
-            f"{path} has format version {metadata.get('version')}, and this surffeat reads {_VERSION}: upgrade surffeat"
-        )
+    check_format(path, metadata, _FORMAT, _VERSION)
     own = {} if features is None else resolve_kinds(features)
     try:
         record = json.loads(arrays.pop("record").tobytes())
@@ -108,6 +103,8 @@ def _describe_kind(kind: Any) -> dict[str, Any]:
 def _kind_from(description: dict[str, Any], own: Kind | None, path: Path) -> Kind:
     if "kind" in description:
         options = {name: tuple(v) if isinstance(v, list) else v for name, v in description["options"].items()}
+        if options.get("radius") is not None:  # 0.1.0 recorded its default of 5 rings beside a radius
+            options.pop("rings", None)
         return BUILTIN_KINDS[description["kind"]](**options)
     if own is None or _describe_kind(own) != description:
         raise ValueError(f"{path} was trained on your own kind {description['class']}: pass the same one in features=")

@@ -21,7 +21,8 @@ from surffeat.surface.clean import Clean
 CLUSTER = 64
 _CLUSTERS_PER_CHUNK = 16
 _SPARE_ENTRIES = 32768
-_GREW_FROM_NOTHING = 2
+_UNCHANGED, _GREW, _NEW = range(3)  # what became of a member's mask in the last round
+_HUB = 256  # a search passes through no vertex with more neighbours, or a fan would cost the square of its size
 
 
 class Reach(NamedTuple):
@@ -44,7 +45,7 @@ class Patches(NamedTuple):
 class _Search(NamedTuple):
     reached: Ints  # by vertex: the mask so far. All zero between searches
     allowed: Ints  # by member: the centres that it is close enough to
-    growth: Ints  # by member: 1 if its mask grew in the last round, or `_GREW_FROM_NOTHING`
+    growth: Ints  # by member: `_UNCHANGED`, `_GREW` or `_NEW`
     members: Ints
     masks: Ints
 
@@ -151,7 +152,7 @@ def _reach(search: _Search, vertex: Any, mask: int, end: int, may_be_new: bool) 
 
 
 @step
-def _pass_on(ring: Neighbors, search: _Search, entry: Any, end: int, is_first_time: bool) -> int:
+def _pass_on(ring: Neighbors, search: _Search, entry: Any, end: int, is_first_time: bool, hub: int) -> int:
     """Give a member's mask to its neighbours, and return the patch's new end."""
     vertex, mask = search.members[entry], search.masks[entry]
     low, high = np.int64(ring.offsets[vertex]), np.int64(peek(ring.offsets, vertex + 1))
@@ -159,7 +160,7 @@ def _pass_on(ring: Neighbors, search: _Search, entry: Any, end: int, is_first_ti
         for first in (low, high - 4):
             for j in range(4):
                 end = _reach(search, peek(ring.indices, first + j), mask, end, is_first_time)
-    else:
+    elif high - low <= hub:
         while low < high:
             end = _reach(search, peek(ring.indices, low), mask, end, True)
             low += 1
@@ -167,14 +168,14 @@ def _pass_on(ring: Neighbors, search: _Search, entry: Any, end: int, is_first_ti
 
 
 @step
-def _spread(ring: Neighbors, search: _Search, start: int, stop: int) -> int:
+def _spread(ring: Neighbors, search: _Search, start: int, stop: int, hub: int) -> int:
     """Pass the masks that grew on to the members' neighbours, and return the patch's new end."""
     end = stop
     for i in range(np.uint32(start), np.uint32(stop)):
-        if search.growth[i] == _GREW_FROM_NOTHING:
-            end = _pass_on(ring, search, i, end, True)
-        elif search.growth[i]:
-            _pass_on(ring, search, i, end, False)
+        if search.growth[i] == _NEW:
+            end = _pass_on(ring, search, i, end, True, hub)
+        elif search.growth[i] == _GREW:
+            _pass_on(ring, search, i, end, False, hub)
     return end
 
 
@@ -200,12 +201,12 @@ def _grow_patches(
             for i in range(np.uint32(start), np.uint32(end)):
                 mask = search.reached[search.members[i]] & search.allowed[i]
                 before = search.masks[i]
-                search.growth[i] = (mask != before) << (before == 0)
+                search.growth[i] = _UNCHANGED if mask == before else _GREW if before else _NEW
                 has_grown |= mask != before
                 search.masks[i] = mask
             if round_ == rounds or not has_grown:
                 break
-            end = _spread(ring, search, start, end)
+            end = _spread(ring, search, start, end, _HUB if round_ else len(points))
         for i in range(np.uint32(start), np.uint32(end)):
             search.reached[search.members[i]] = 0
         n_done += 1

@@ -1,4 +1,4 @@
-"""Least-squares height functions over vertices' tangent planes, four vertices at a time."""
+"""The fit of `rings=` and `method=`: an unweighted polynomial through each vertex, four vertices at a time."""
 
 import math
 from typing import Any, NamedTuple
@@ -12,11 +12,15 @@ from surffeat._kernels.vectors import Vector, dot, minus, row, tangents, triple
 from surffeat._types import Bools, Floats, Ints
 from surffeat.geometry.normals import geometric_normals
 from surffeat.geometry.planes import local_planes
+from surffeat.neighborhoods.nearest import distances
 from surffeat.neighborhoods.patches import CLUSTER, Patches, Reach, entries_of, for_each_patch
+from surffeat.surface.adjacency import Neighbors
 from surffeat.surface.clean import Clean
 
 _SAME_SIDE = 1e-4  # just above 0, so that rounding does not decide about exactly perpendicular normals
 _EITHER_SIDE = -2.0
+_U, _V, _HEIGHT, _STRETCH, _ROW = range(0, 20, 4)  # where each field starts in a row of `local`, and its length
+_ORIGIN, _ALONG_U, _ALONG_V, _NORMAL = range(4)  # the vectors of `frames`
 
 
 class _Model(NamedTuple):
@@ -49,22 +53,25 @@ _JETS = [_polynomial(4, 1e6), _polynomial(4, 1e9)]
 _LAST_RESORT = _lower_order(_QUADRIC)
 
 
-def fit_heights(clean: Clean, wanted: Bools, reach: Reach, is_jet: bool) -> Floats:
-    """(k, 5) the coefficients of u, v, u^2, uv and v^2, in the frame `tangents(normal)`. NaN where there is no fit.
+def fit_heights(clean: Clean, wanted: Bools, reach: Reach, is_jet: bool) -> tuple[Floats, Bools]:
+    """Return (k, 5) coefficients of u, v, u^2, uv and v^2, in the frame `tangents(normal)`, and which are unsuited.
 
     A patch that leaves the fit undetermined first gains the neighbours that face away, then more rings, and is then
-    fitted at lower order.
+    fitted at lower order. That would be wrong on long triangles, as is any of these fits on a narrow strip: such
+    vertices are unsuited. The coefficients are NaN where there is no fit.
     """
     normals = geometric_normals(clean)
     crowding = local_planes(clean).crowding if clean.mesh is None else 1
     rings = reach.rings if reach.radius is None else 1
     widening = [(reach, _SAME_SIDE), *((wider, _EITHER_SIDE) for wider in (reach, Reach(rings + 1), Reach(rings + 3)))]
     attempts = [(model, *patch) for model in (_JETS * is_jet + [_QUADRIC]) for patch in widening]
-    fits = np.full((len(normals), 5), np.nan)
-    wanted = wanted & ~np.isnan(normals[:, 0])
+    fits, unsuited = np.full((len(normals), 5), np.nan), wanted & _on_strips(clean)
+    wanted = wanted & ~unsuited & ~np.isnan(normals[:, 0])
     for model, wider, least_cosine in [*attempts, (_LAST_RESORT, Reach(rings), _EITHER_SIDE)]:
         if not wanted.any():
             break
+        if model is _LAST_RESORT:
+            unsuited |= wanted & _on_long_triangles(clean)
 
         # By the four bits of a mask: a point that is no neighbour of a centre fails this test too.
         least_cosines = np.where(np.arange(16)[:, None] >> np.arange(4) & 1, least_cosine, np.inf).ravel()
@@ -78,13 +85,37 @@ def fit_heights(clean: Clean, wanted: Bools, reach: Reach, is_jet: bool) -> Floa
                 np.empty((n_powers, 4)),
                 np.empty((n_terms, n_terms + 1, 4)),
                 np.empty(largest + 8, np.int32),
-                aligned_empty((16 * largest,), np.float64),
+                aligned_empty((_ROW * largest,), np.float64),
             )
             _fit_patches(clean.points, normals, patches, model, least_cosines, scratch, fits)
 
         for_each_patch(clean, wanted, wider, crowding, fit)
         wanted &= np.isnan(fits[:, 0])
-    return fits
+    return fits, unsuited
+
+
+def _on_strips(clean: Clean) -> Bools:
+    """Flag the vertices with only boundary within two rings, as between the two rims of a tube."""
+    flags = clean.boundary
+    for _ in range(2):
+        if clean.mesh is not None and flags.any():
+            flags, before = flags.copy(), flags
+            _erode(clean.mesh.ring, before, flags)
+    return flags
+
+
+@kernel
+def _erode(ring: Neighbors, flags: Bools, out: Bools) -> None:
+    for v in range(len(flags)):
+        for i in range(ring.offsets[v], ring.offsets[v + 1] if flags[v] else ring.offsets[v]):
+            out[v] &= flags[ring.indices[i]]
+
+
+def _on_long_triangles(clean: Clean) -> Bools:
+    if clean.mesh is None:
+        return np.zeros(len(clean.points), bool)
+    lengths, starts = distances(clean, np.arange(len(clean.points)), clean.mesh.ring), clean.mesh.ring.offsets[:-1]
+    return np.maximum.reduceat(lengths, starts) > 4 * np.minimum.reduceat(lengths, starts)
 
 
 class _Scratch(NamedTuple):
@@ -93,7 +124,7 @@ class _Scratch(NamedTuple):
     scales: Floats  # the powers of one over the patch's size
     system: Floats
     entries: Ints  # the patch's members that one of the four centres needs
-    local: Floats  # 16 numbers for each: its u, v, height and squared stretch for the four
+    local: Floats  # a row for each, with its u, v, height and squared stretch in the four's frames
 
 
 @step
@@ -103,8 +134,8 @@ def _set_frames(points: Floats, normals: Floats, first: int, frames: Floats) -> 
         normal = row(normals, centre)
         u, v = tangents(normal)
         for axis in range(3):
-            frames[0, axis, lane], frames[3, axis, lane] = points[centre, axis], normal[axis]
-            frames[1, axis, lane], frames[2, axis, lane] = u[axis], v[axis]
+            frames[_ORIGIN, axis, lane], frames[_NORMAL, axis, lane] = points[centre, axis], normal[axis]
+            frames[_ALONG_U, axis, lane], frames[_ALONG_V, axis, lane] = u[axis], v[axis]
 
 
 @step
@@ -125,8 +156,8 @@ def _project(
 ) -> Any:
     """Fill `scratch.local` for the four centres at bit `shift` of the masks, and return their neighbour counts."""
     frames, local, count = scratch.frames, scratch.local, repeat4(0.0)
-    centre, normal = _frame_vector(frames, 0), _frame_vector(frames, 3)
-    along_u, along_v = _frame_vector(frames, 1), _frame_vector(frames, 2)
+    centre, normal = _frame_vector(frames, _ORIGIN), _frame_vector(frames, _NORMAL)
+    along_u, along_v = _frame_vector(frames, _ALONG_U), _frame_vector(frames, _ALONG_V)
     for i in range(len(entries)):
         entry = peek(entries, i)
         member, lanes = peek(patches.members, entry), peek(patches.masks, entry) >> shift & 15
@@ -136,47 +167,47 @@ def _project(
         counts = dot(triple(normals, member), normal) > load4(least_cosines, 4 * lanes)
         counts = counts & (across > 1e-12 * up)  # straight above the centre, a point has no direction
         count += where(counts, repeat4(1.0), 0.0)
-        store(local, 16 * i, u)
-        store(local, 16 * i + 4, v)
-        store(local, 16 * i + 8, height)
+        store(local, _ROW * i + _U, u)
+        store(local, _ROW * i + _V, v)
+        store(local, _ROW * i + _HEIGHT, height)
         # Stretched to the chord's length, a sphere's heights are exactly quadratic. A jet needs no such help.
-        store(local, 16 * i + 12, where(counts, 1.0 + up / across if degree == 2 else repeat4(1.0), 0.0))
+        store(local, _ROW * i + _STRETCH, where(counts, 1.0 + up / across if degree == 2 else repeat4(1.0), 0.0))
     return count
 
 
 @step
 def _coordinates(local: Floats, i: int) -> Vector:
-    stretch = sqrt(load4(local, 16 * i + 12))
-    return load4(local, 16 * i) * stretch, load4(local, 16 * i + 4) * stretch, load4(local, 16 * i + 8)
+    stretch, height = sqrt(load4(local, _ROW * i + _STRETCH)), load4(local, _ROW * i + _HEIGHT)
+    return load4(local, _ROW * i + _U) * stretch, load4(local, _ROW * i + _V) * stretch, height
 
 
 @step
 def _sum_quadric_moments(local: Floats, n_entries: int, moments: Floats) -> None:
-    """In two passes, so that the sums stay in registers. The first leaves its products in `local` for the second."""
-    a = b = c = d = e = f = g = h = k = repeat4(0.0)
+    """In two passes, so that the sums stay in registers. Each sum is named after its term."""
+    uu = uv = vv = uuu = uuv = uvv = vvv = uh = vh = repeat4(0.0)
     for i in range(n_entries):
-        u, v, height = _coordinates(local, i)
-        uu, uv, vv = u * u, u * v, v * v
-        a, b, c, d, e, f = a + uu * u, b + uu * v, c + vv * u, d + vv * v, e + u * height, f + v * height
-        store(local, 16 * i, uu)
-        store(local, 16 * i + 4, uv)
-        store(local, 16 * i + 12, vv)
-        g, h, k = g + uu, h + uv, k + vv
-    _store_degree(moments, 0, (a, b, c, d))
-    _store_degree(moments, 1, (e, f))
-    _store_degree(moments, 0, (g, h, k))
-    a = b = c = d = e = f = g = h = repeat4(0.0)
+        u, v, h = _coordinates(local, i)
+        uu, uv, vv, uh, vh = uu + u * u, uv + u * v, vv + v * v, uh + u * h, vh + v * h
+        uuu, uuv, uvv, vvv = uuu + u * u * u, uuv + u * u * v, uvv + v * v * u, vvv + v * v * v
+    _store_degree(moments, 0, (uu, uv, vv))
+    _store_degree(moments, 0, (uuu, uuv, uvv, vvv))
+    _store_degree(moments, 1, (uh, vh))
+    uuuu = uuuv = uuvv = uvvv = vvvv = uuh = uvh = vvh = repeat4(0.0)
     for i in range(n_entries):
-        uu, uv, vv = load4(local, 16 * i), load4(local, 16 * i + 4), load4(local, 16 * i + 12)
-        height = load4(local, 16 * i + 8)
-        a, b, c, d, e = a + uu * uu, b + uu * uv, c + uu * vv, d + uv * vv, e + vv * vv
-        f, g, h = f + uu * height, g + uv * height, h + vv * height
-    _store_degree(moments, 0, (a, b, c, d, e))
-    _store_degree(moments, 1, (f, g, h))
+        u, v, h = load4(local, _ROW * i + _U), load4(local, _ROW * i + _V), load4(local, _ROW * i + _HEIGHT)
+        squared_stretch = load4(local, _ROW * i + _STRETCH)  # these terms are even, so they need no root
+        stretched_u = u * squared_stretch
+        u2, both, v2 = stretched_u * u, stretched_u * v, v * squared_stretch * v
+        uuuu, uuuv, uuvv = uuuu + u2 * u2, uuuv + u2 * both, uuvv + u2 * v2
+        uvvv, vvvv = uvvv + both * v2, vvvv + v2 * v2
+        uuh, uvh, vvh = uuh + u2 * h, uvh + both * h, vvh + v2 * h
+    _store_degree(moments, 0, (uuuu, uuuv, uuvv, uvvv, vvvv))
+    _store_degree(moments, 1, (uuh, uvh, vvh))
 
 
 @step
 def _store_degree(moments: Floats, which: int, sums: Any) -> None:
+    """Store all the sums of one degree in u and v, which come by falling power of u."""
     for j in range(len(sums)):
         store(moments, (which, len(sums) - 1 - j, j), sums[j])
 

@@ -1,0 +1,56 @@
+"""A local polynomial at each vertex, over a support that is chosen from the data or given as a radius."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from surffeat._types import Floats, Ints
+from surffeat.geometry.fitting.jets import Jets, empty_jets
+from surffeat.geometry.fitting.ladder import choose_radii
+from surffeat.geometry.fitting.prepared import Prepared, prepared
+from surffeat.geometry.fitting.quartic import fit_quartics
+from surffeat.geometry.fitting.supports import Supports, narrowest_supports, supports_of_radii
+from surffeat.surface.clean import Clean
+
+
+def fit_surface(clean: Clean, radius: float | None) -> Jets:
+    """Fit each vertex within `radius`, or a support of its own. One on a crease takes the fit of one side."""
+    surface = prepared(clean)
+    jets = empty_jets(len(surface.vertices))
+    for supports in wide_supports(surface, radius, jets):
+        fit_quartics(supports, jets)
+    if len(surface.vertices) == len(clean.points):
+        return jets
+    nodes = node_of_each_vertex(surface, jets, len(clean.points))
+    jets = Jets(*(field.take(nodes, axis=0) for field in jets))
+    jets.coefficients[nodes < 0] = np.nan
+    return jets
+
+
+def wide_supports(surface: Prepared, radius: float | None, jets: Jets) -> Iterator[Supports]:
+    """Yield the supports that remain to be fitted. Without a radius, first fit the narrowest, to learn the noise."""
+    pyramid, _, is_terraced, least_radii = surface
+    if radius is None:
+        narrowest = narrowest_supports(pyramid)
+        roughness = np.ones(len(is_terraced)) if is_terraced.all() else fit_quartics(narrowest, jets)
+        radii = choose_radii(pyramid, narrowest, roughness, is_terraced)
+        radii = radii if least_radii is None else np.maximum(radii, least_radii.take(pyramid.seeds[0]))
+    else:
+        radii = np.full(len(pyramid[1].points), min(max(radius, 1e-300), 1e3))
+    if radii.any():
+        yield from supports_of_radii(pyramid, radii)
+
+
+def node_of_each_vertex(surface: Prepared, jets: Jets, n_vertices: int) -> Ints:
+    """-1 for a stray point. On a crease, the side with the most area times curvature: a hole's rim takes the hole's."""
+    nodes = np.full(n_vertices, -1)
+    own = surface.vertices[:n_vertices]
+    nodes[own] = np.arange(len(own))
+    sides = n_vertices + np.argsort(_bending(jets.coefficients[n_vertices:], surface.pyramid[0].weights[n_vertices:]))
+    nodes[surface.vertices.take(sides)] = sides  # the last wins
+    return nodes
+
+
+def _bending(coefficients: Floats, areas: Floats) -> Floats:
+    _, _, uu, uv, vv = coefficients.T
+    return areas * np.fmax(np.sqrt(uu * uu + vv * vv + uv * uv / 2) + 1e-3, 0)  # flat sides go by their area

@@ -1,0 +1,102 @@
+"""Choosing the support's radius: the scale at which the surface looks most like a polynomial.
+
+Rung i of the ladder is a fit to level i of the pyramid, so each is about twice as wide as the last. Its roughness is
+the RMS residual over the radius. Noise and terraces average out, which lowers it about fourfold a rung, and real detail
+raises it. The best radius for curvature lies close to the least roughness. It is chosen for each region, which is a
+node of level 2, and varies smoothly between them.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from surffeat._kernels.jit import kernel
+from surffeat._types import Bools, Floats, Ints
+from surffeat.geometry.fitting.jets import empty_jets
+from surffeat.geometry.fitting.pyramid import Pyramid
+from surffeat.geometry.fitting.quartic import fit_quartics
+from surffeat.geometry.fitting.supports import Supports, trial_supports
+
+_MOST_RUNGS = 9
+_SWEEPS = 3  # of blurring, so that a few dozen fits decide together
+_ROUNDING = 1e-4  # a roughness that is not worth widening for
+_RELUCTANCE = 0.1  # in log roughness, for each rung and twice for the first: a level ladder is not climbed
+_SOFTNESS = 0.8  # in log roughness: a rung this far above the lowest gets no weight
+_LEAST_CLIMB = 0.3  # in rungs: below it the narrowest support stays
+# In narrowest supports. Under 7 voxels no mask was better off, nor under 11 one too small for a second rung.
+_LEAST_ON_TERRACES, _MORE_IF_SMALL = 2.8, 1.7
+
+
+class _Rung(NamedTuple):
+    """Means over the fits around each region."""
+
+    roughness: Floats
+    radius: Floats
+    coverage: Floats  # the share of the fits that had samples to spare
+
+
+def choose_radii(pyramid: Pyramid, narrowest: Supports, roughness: Floats, is_terraced: Bools) -> Floats:
+    """A radius for each node of level 1, or 0 where the narrowest supports, whose `roughness` is given, are best."""
+    tallies = np.zeros((len(pyramid[2].points), 4))
+    _tally(roughness, narrowest.semi_axes, pyramid.parents[1].take(pyramid.parents[0]), tallies)
+    is_terraced = is_terraced.take(pyramid.seeds[0].take(pyramid.seeds[1]))
+    rungs, costs = _climb(pyramid, tallies, is_terraced)
+    roughnesses, radii, coverages = np.array(rungs).transpose(1, 0, 2)
+    weights = np.maximum(1 - (costs - costs.min(axis=0)) / _SOFTNESS, 0) ** 2
+    weights /= weights.sum(axis=0)
+    # On very rough data the curvature's bias sets in before the residuals show it. The power was fitted to 30 inputs.
+    correction = -0.1 * np.log(np.clip((weights * roughnesses).sum(axis=0) / 0.004, 0.25, 10))
+    choices = np.column_stack([np.arange(len(weights)) @ weights, (weights * np.log(radii)).sum(axis=0) + correction])
+    climbs, log_radius = pyramid.blurred(choices, 2, 1).T
+    least = _LEAST_ON_TERRACES + _MORE_IF_SMALL * (1 - coverages[2] if len(rungs) > 2 else 1)
+    chosen = np.maximum(np.exp(log_radius) * (climbs > _LEAST_CLIMB), least * radii[0] * is_terraced)
+    return chosen.take(pyramid.parents[1])
+
+
+def _climb(pyramid: Pyramid, tallies: Floats, is_terraced: Bools) -> tuple[list[_Rung], Floats]:
+    """Try rungs until every region is past its best. A rung's cost is about its log roughness, less that of rung 0."""
+    nodes: Ints = np.arange(len(tallies))
+    rungs, costs = [], [np.zeros(len(tallies))]
+    is_done = np.zeros(len(tallies), bool)
+    for height in range(1, _MOST_RUNGS):
+        # Both rungs are averaged over the same area, or a lone bump would look like noise.
+        above = _try_rung(pyramid, height)
+        pooled = pyramid.blurred(np.hstack([tallies, above]), height + 1, _SWEEPS)
+        before, after = _means(pooled[:, :4]), _means(pooled[:, 4:])
+        rise = np.log((after.roughness + _ROUNDING) / (before.roughness + 1e-9)) + _RELUCTANCE
+        if height == 1:
+            rise += _RELUCTANCE + np.minimum(10 * after.roughness, 0.4)  # a coarse, clean mesh is rough on every rung
+            rise = np.where(is_terraced, np.minimum(rise, -_SOFTNESS), rise)
+            rungs.append(before)
+        rise += 10 * np.maximum(0.5 - after.coverage, 0) / (2 * after.coverage + 1e-3)  # too coarse a level to fit
+        rungs.append(_Rung._make(values.take(nodes) for values in after))
+        costs.append(np.where(is_done, np.inf, costs[-1] + rise.take(nodes)))
+        is_done = costs[-1] > np.min(costs, axis=0) + _SOFTNESS
+        if is_done.all():
+            break
+        tallies, nodes = pyramid.summed(above, height + 1), pyramid.parents[height + 1].take(nodes)
+    return rungs, np.array(costs)
+
+
+def _try_rung(pyramid: Pyramid, height: int) -> Floats:
+    """The tallies of fits at the seeds of this level, one for each node of the next."""
+    n_trials, supports = len(pyramid[height + 1].points), trial_supports(pyramid, height)
+    roughness = fit_quartics(supports, empty_jets(0))
+    roughness[~pyramid.is_sound[height].take(supports.owners)] = np.nan
+    tallies = np.zeros((n_trials, 4))
+    _tally(roughness, supports.semi_axes, pyramid.each_vertex.indices[:n_trials], tallies)
+    return tallies
+
+
+@kernel
+def _tally(roughness: Floats, semi_axes: Floats, groups: Ints, out: Floats) -> None:
+    """For each group of fits, sum 1 and the radius, and over those that have a roughness, 1 and that."""
+    for i in range(len(groups)):
+        radius, is_known = np.sqrt(semi_axes[i, 0] * semi_axes[i, 1]), roughness[i] >= 0
+        for column, value in enumerate((1.0, radius, 1.0 * is_known, roughness[i] if is_known else 0.0)):
+            out[groups[i], column] += value
+
+
+def _means(tallies: Floats) -> _Rung:
+    count, radius, n_known, roughness = tallies.T
+    return _Rung(roughness / (n_known + 1e-300), radius / count, n_known / count)
