@@ -62,9 +62,9 @@ def test_a_checkpoint_holds_the_kinds_the_scale_and_the_standardiser(tmp_path):
 
     model = load_model(tmp_path)
 
-    assert (model.kinds, model.view) == (kinds, result.model.view)
+    assert (model.kinds, model.view, model.sizes) == (kinds, result.model.view, result.model.sizes)
     assert model.standardizer.median.all()
-    assert evaluate(model) == (result.metrics, result.per_shape)
+    assert evaluate(model) == (result.metrics, result.per_shape, result.per_class)
     assert json.loads((tmp_path / "result.json").read_text())["metrics"] == result.metrics._asdict()
 
 
@@ -83,7 +83,11 @@ def test_a_version_1_checkpoint_still_segments(workspace):
 
 @pytest.mark.parametrize(
     ("metadata", "lost", "cause"),
-    [({"version": 2}, None, "version 2"), ({"format": "x"}, None, "not a checkpoint"), ({}, "record", "damaged")],
+    [
+        ({"version": 3}, None, "version 3"),
+        ({"format": "x"}, None, "not a surffeat checkpoint"),
+        ({}, "record", "damaged"),
+    ],
 )
 def test_a_file_that_is_no_readable_checkpoint_is_refused(tmp_path, metadata, lost, cause):
     arrays, original = read_npz(FIXTURE)

@@ -72,6 +72,7 @@ def test_validation_and_compare_never_open_a_test_shape(folder, tmp_path):
         train(config)
 
 
+@pytest.mark.filterwarnings("ignore:.*far outside the training range")
 def test_held_out_shapes_do_not_shape_the_model(folder, write_off):
     config = replace(folder, normalize="shared", score_every=1)
     before = train(config)
@@ -136,7 +137,7 @@ def test_noise_is_a_share_of_the_diagonal_and_tears_no_seam():
 def test_noise_lowers_the_score_repeatably(workspace):
     result = train(Config("generated_parts"), workspace=workspace)
     clean, noisy, again = (evaluate(result.model, noise=noise, workspace=workspace) for noise in (0, 0.1, 0.1))
-    assert clean == (result.metrics, result.per_shape)
+    assert clean == (result.metrics, result.per_shape, result.per_class)
     assert noisy == again
     assert noisy.metrics.balanced_accuracy < clean.metrics.balanced_accuracy - 10
 

@@ -8,7 +8,7 @@ from surffeat.examples.checkpoint import Epoch, load_model  # noqa: E402
 from surffeat.examples.config import Config  # noqa: E402
 from surffeat.examples.datasets import load_split  # noqa: E402
 from surffeat.examples.evaluation import Scores, evaluate  # noqa: E402
-from surffeat.examples.metrics import Metrics  # noqa: E402
+from surffeat.examples.metrics import Metrics, Overlap  # noqa: E402
 from surffeat.examples.model import Model  # noqa: E402
 from surffeat.examples.preparation import Workspace  # noqa: E402
 from surffeat.examples.runtime import keep_freed_memory  # noqa: E402
@@ -19,6 +19,7 @@ __all__ = [
     "Epoch",
     "Metrics",
     "Model",
+    "Overlap",
     "Result",
     "Scores",
     "Workspace",

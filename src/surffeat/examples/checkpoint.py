@@ -15,11 +15,12 @@ from surffeat.cache import digest
 from surffeat.examples.config import Config
 from surffeat.examples.model import Model
 from surffeat.examples.preparation import View
+from surffeat.examples.scaling import Sizes
 from surffeat.kinds import BUILTIN_KINDS, Kinds, resolve_kinds
 from surffeat.kinds.protocol import Kind
 
 FILE_NAME = "checkpoint.npz"
-_FORMAT, _VERSION = "surffeat checkpoint", 1
+_FORMAT, _VERSION = "surffeat checkpoint", 2  # 2 added the lengths that a run's shapes share
 
 
 class Epoch(NamedTuple):
@@ -37,11 +38,12 @@ class Checkpoint(NamedTuple):
     curve: list[Epoch]
     moments: dict[int, dict[str, Tensor]]  # Adam's state; empty once the run is over
     data: str  # a digest of the training shapes and their labels
+    first_version: int = _VERSION  # of the format when the run began, which says what its defaults were
 
 
 def save_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
     """Write the file whole or not at all."""
-    model, curve, moments, data = checkpoint
+    model, curve, moments, data, first_version = checkpoint
     tensors = {f"model.{name}": value for name, value in model.state_dict().items()}
     tensors |= {f"adam.{place}.{name}": value for place, state in moments.items() for name, value in state.items()}
     record = {
@@ -52,6 +54,8 @@ def save_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
         "trained_on": model.trained_on,
         "curve": [epoch._asdict() for epoch in curve],
         "data": data,
+        "sizes": model.sizes and model.sizes._asdict(),
+        "first_version": first_version,
     }
     arrays = {name: value.numpy(force=True) for name, value in tensors.items()}
     arrays["record"] = np.frombuffer(json.dumps(record).encode(), np.uint8)
@@ -69,14 +73,16 @@ def load_checkpoint(path: PathLike, features: Kinds | None = None) -> Checkpoint
         record = json.loads(arrays.pop("record").tobytes())
         kinds = {name: _kind_from(kind, own.get(name), path) for name, kind in record["config"]["features"]}
         config = Config(**record["config"] | {"features": kinds})
+        view, sizes = View(**record["view"]), Sizes(**record["sizes"]) if record.get("sizes") else None
         with torch.random.fork_rng(devices=[]):
-            model = Model(config, View(**record["view"]), record["classes"], record["columns"], record["trained_on"])
+            model = Model(config, view, record["classes"], record["columns"], record["trained_on"], sizes)
         model.load_state_dict({name: torch.from_numpy(arrays.pop(f"model.{name}")) for name in model.state_dict()})
         moments: dict[int, dict[str, Tensor]] = {}
         for key, array in arrays.items():
             _, place, name = key.split(".")
             moments.setdefault(int(place), {})[name] = torch.from_numpy(array)
-        return Checkpoint(model.eval(), [Epoch(**epoch) for epoch in record["curve"]], moments, record["data"])
+        curve = [Epoch(**epoch) for epoch in record["curve"]]
+        return Checkpoint(model.eval(), curve, moments, record["data"], record.get("first_version", 1))
     except (KeyError, TypeError, RuntimeError) as error:
         raise ValueError(f"{path} is damaged: an entry is missing or malformed ({error})") from error
 
@@ -84,6 +90,18 @@ def load_checkpoint(path: PathLike, features: Kinds | None = None) -> Checkpoint
 def load_model(path: PathLike, features: Kinds | None = None) -> Model:
     """The model in a checkpoint or a run's folder, on the CPU. `features` supplies the kinds that are not built in."""
     return load_checkpoint(path, features).model
+
+
+def stored_features(path: Path) -> tuple[Any, int]:
+    """A checkpoint's features, as `describe` would give them today, and its `first_version`."""
+    arrays, metadata = read_npz(path)
+    check_format(path, metadata, _FORMAT, _VERSION)
+    record = json.loads(arrays["record"].tobytes())
+    features = [
+        (name, _describe_kind(_kind_from(kind, None, path)) if "kind" in kind else kind)
+        for name, kind in record["config"]["features"]
+    ]
+    return json.loads(json.dumps(features)), record.get("first_version", 1)
 
 
 def describe(config: Config) -> dict[str, Any]:

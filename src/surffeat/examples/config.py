@@ -12,7 +12,7 @@ from surffeat.kinds import Kinds, resolve_kinds
 TASKS = ("shrec11", "human", "rna", "folder", "generated", "generated_parts")
 NETWORKS = tuple(NETWORK_TYPES)
 SCHEDULES = ("cosine", "step")
-NORMALIZATIONS = ("radius", "area", "shared")
+NORMALIZATIONS = ("auto", "radius", "area", "shared")
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,7 @@ class Config:
         dropout: drop half of the channels in the layers where the published network does.
         rotate: turn xyz, normals and principal directions at random while training.
         normalize: scale each shape's "radius" or "area" to 1, or all by one length "shared" by the training set.
+            "auto" is "shared" for a folder whose shapes share a unit, and else "radius".
         score_every: also score the held-out shapes every so many epochs, for the learning curve only.
         threads: how many threads compute the features and train. By default one per core.
         cache: a folder that keeps features and eigenpairs for other processes.
@@ -38,7 +39,7 @@ class Config:
 
     task: str = "generated"
     network: str = "diffusionnet"
-    features: Kinds = ("curvature",)
+    features: Kinds = ("multiscale",)
     data: PathLike | None = None
     epochs: int | None = None
     seed: int = 0
@@ -52,7 +53,7 @@ class Config:
     width: int | None = None
     depth: int | None = None
     rotate: bool | None = None
-    normalize: Literal["radius", "area", "shared"] = "radius"
+    normalize: Literal["auto", "radius", "area", "shared"] = "auto"
     score_every: int | None = None
     device: str = "cpu"
     threads: int | None = None

@@ -4,17 +4,18 @@ import math
 import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from surffeat._files import PathLike
 from surffeat.adapters import IGNORED
 from surffeat.examples.datasets import Shape, load_split
-from surffeat.examples.metrics import Metrics, metrics_of
+from surffeat.examples.metrics import Metrics, Overlap, metrics_of, overlaps_of
 from surffeat.examples.model import Model
 from surffeat.examples.preparation import Prepared, Workspace, prepare
 from surffeat.examples.runtime import flushing_subnormals, progress_bar, using_threads
+from surffeat.examples.scaling import unfamiliar_size
 from surffeat.surface import Surface
 
 _ROWS_PER_BATCH = 2048
@@ -23,6 +24,7 @@ _ROWS_PER_BATCH = 2048
 class Scores(NamedTuple):
     metrics: Metrics
     per_shape: dict[str, float]  # each shape's accuracy, in percent
+    per_class: dict[Any, Overlap]  # each class's IoU and Dice, in percent
 
 
 def evaluate(
@@ -58,6 +60,7 @@ def evaluate(
         if split.segment != model.view.segment:
             raise ValueError(f"the model labels {'vertices' if model.view.segment else 'shapes'}; the data does not")
         shapes = without(split.held_out, model.trained_on, workspace, "the scores, as the model was trained on them")
+        _warn_of_unfamiliar_sizes(model, shapes, workspace)
         predictions = []
         for batch in _batches(map(read, progress_bar(shapes, "scoring", progress))):
             with flushing_subnormals():
@@ -68,7 +71,8 @@ def evaluate(
         known = truth != IGNORED if model.view.segment else slice(None)
         pairs.append((truth[known], predicted[known]))
     per_shape = {shape.name: 100 * float(np.mean(a == b)) for shape, (a, b) in zip(shapes, pairs, strict=True)}
-    return Scores(metrics_of(*map(np.concatenate, zip(*pairs, strict=True))), per_shape)
+    pooled = [np.concatenate(labels) for labels in zip(*pairs, strict=True)]
+    return Scores(metrics_of(*pooled), per_shape, overlaps_of(*pooled))
 
 
 def without(shapes: list[Shape], fingerprints: Iterable[str], workspace: Workspace, reason: str) -> list[Shape]:
@@ -89,6 +93,13 @@ def with_noise(surface: Surface, share: float, rng: np.random.Generator) -> Surf
     diagonal = np.linalg.norm(np.ptp(surface.vertices[surface.used], axis=0))
     shifts = rng.normal(scale=share * diagonal, size=surface.repaired.vertices.shape)
     return Surface(surface.vertices + shifts[surface.repaired_index], surface.faces)
+
+
+def _warn_of_unfamiliar_sizes(model: Model, shapes: list[Shape], workspace: Workspace) -> None:
+    for shape in shapes:
+        if complaint := unfamiliar_size(workspace.load(shape).surface, model.sizes, model.view.normalize):
+            warnings.warn(f"{shape.name} may be scored too low: {complaint}", stacklevel=3)
+            return
 
 
 def _batches(shapes: Iterable[Prepared]) -> Iterator[list[Prepared]]:

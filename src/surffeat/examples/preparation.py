@@ -18,8 +18,9 @@ from surffeat.cache import digest
 from surffeat.errors import InvalidRowsWarning, SurfaceError
 from surffeat.examples.datasets import Shape
 from surffeat.examples.networks import NETWORK_TYPES
+from surffeat.geometry.signatures import count_for_area, scaled_area
 from surffeat.kinds.protocol import Kind
-from surffeat.surface import Surface
+from surffeat.surface import Query, Surface
 
 
 class View(NamedTuple):
@@ -30,6 +31,7 @@ class View(NamedTuple):
     n_points: int
     n_eigen: int
     normalize: Normalize
+    length: float | None = None  # with a shared scale: a shape of more area than its square gets more points and pairs
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,15 +59,16 @@ def prepare(
     """Run the network's adapter. `earlier`, of the same surface and view, lends its geometry if its rows are these."""
     options: dict[str, Any] = {"normalize": view.normalize, "cache": cache}
     network = NETWORK_TYPES[view.network]
+    area = scaled_area(Query(surface), view.length)
     inputs: Any
     if network.adapter is diffusionnet_inputs:
         with warnings.catch_warnings(action="ignore", category=InvalidRowsWarning):  # no loss or score reads them
-            inputs = diffusionnet_inputs(surface, kinds, n_eigen=view.n_eigen, **options)
+            inputs = diffusionnet_inputs(surface, kinds, n_eigen=count_for_area(view.n_eigen, area), **options)
         x, vertices, valid = inputs["x_in"], np.arange(surface.n_vertices), inputs.valid
         if not valid.any():
             raise SurfaceError(f"no vertex has all of {', '.join(kinds)}")
     else:
-        inputs = network.adapter(surface, kinds, view.n_points, **options)
+        inputs = network.adapter(surface, kinds, count_for_area(view.n_points, area), **options)
         x, vertices, valid = inputs.x, inputs.index.numpy(), torch.ones(len(inputs.x), dtype=torch.bool)
     if earlier is not None and np.array_equal(earlier.vertices, vertices) and earlier.valid.equal(valid):
         geometry = earlier.geometry

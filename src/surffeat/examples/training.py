@@ -11,18 +11,20 @@ import numpy as np
 import torch
 
 from surffeat._files import PathLike, replacing
-from surffeat.adapters import IGNORED, Standardizer, shared_scale
+from surffeat.adapters import IGNORED, Standardizer
 from surffeat.cache import digest
-from surffeat.examples.checkpoint import FILE_NAME, Checkpoint, Epoch, describe, load_checkpoint, save_checkpoint
+from surffeat.examples.checkpoint import FILE_NAME, Checkpoint, Epoch, describe, save_checkpoint
 from surffeat.examples.config import Config, hyperparameters_for
 from surffeat.examples.datasets import Split, load_split
 from surffeat.examples.descent import Descent, augmented
 from surffeat.examples.evaluation import evaluate, without
-from surffeat.examples.metrics import Metrics
+from surffeat.examples.metrics import Metrics, Overlap
 from surffeat.examples.model import Model
 from surffeat.examples.preparation import Loaded, Prepared, View, Workspace
+from surffeat.examples.resuming import folders_of, run_to_resume
 from surffeat.examples.runtime import checked_device, progress_bar, stopwatch, using_threads
-from surffeat.kinds import Kinds, resolve_kinds
+from surffeat.examples.scaling import Sizes, choose_scale, measure_sizes, sized_kinds
+from surffeat.kinds import Kinds
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Result:
     held_out: str  # "validation" or "test"
     metrics: Metrics
     per_shape: dict[str, float] = field(repr=False)  # each held-out shape's accuracy, in percent
+    per_class: dict[Any, Overlap] = field(repr=False)  # each class's IoU and Dice, in percent
     curve: list[Epoch] = field(repr=False)
     seconds: float  # of all the epochs, those before a resumption included
     preparation_seconds: float
@@ -52,7 +55,7 @@ def train(
     """
     device, workspace, started = checked_device(config.device), workspace or Workspace(), time.perf_counter()
     path = None if out is None else Path(out).expanduser() / FILE_NAME
-    earlier = None if path is None else _run_to_resume(path, config)
+    earlier, config = (None, config) if path is None else run_to_resume(path, config)
     with using_threads(config.threads):
         split = load_split(config)
         reserved = [workspace.load(shape).fingerprint for shape in split.held_out]
@@ -61,12 +64,13 @@ def train(
         data = digest([(shape.fingerprint, shape.surface.faces, shape.labels) for shape in loaded])
         if earlier and earlier.data != data:
             raise ValueError(f"{path} was trained on other shapes or labels: choose another folder for this run")
-        view, kinds = _view(config, split, loaded), resolve_kinds(config.features)
+        view, sizes = (earlier.model.view, earlier.model.sizes) if earlier else _scaling(config, split, loaded)
+        kinds = sized_kinds(config, sizes)
         shapes = [
             workspace.prepare(shape, view, kinds, config.cache)
             for shape in progress_bar(training + split.held_out, "preparing", progress)
         ][: len(training)]
-        state = earlier or Checkpoint(_new_model(config, view, shapes, loaded), [], {}, data)
+        state = earlier or Checkpoint(_new_model(config, view, sizes, shapes, loaded), [], {}, data)
         state.model.config = config
         descent = Descent(state.model.to(device), shapes, [shape.labels for shape in loaded])
         preparation_seconds = time.perf_counter() - started
@@ -88,35 +92,25 @@ def compare(
     """
     configs = [replace(config, features=kinds, validation=config.validation or 0.2) for kinds in candidates]
     workspace, results = Workspace(), []
-    for each in configs:
-        folder = None if out is None else Path(out) / digest(describe(each)["features"])[:12]
+    folders = [None] * len(configs) if out is None else folders_of(configs, Path(out))
+    for each, folder in zip(configs, folders, strict=True):
         results.append(train(each, folder, workspace=workspace, progress=progress))
     return sorted(results, key=lambda result: -result.metrics.accuracy)
 
 
-def _run_to_resume(path: Path, config: Config) -> Checkpoint | None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    if not path.exists():
-        return None
-    earlier = load_checkpoint(path, config.features)
-    was, now = describe(earlier.model.config), describe(config)
-    if changed := [name for name in now if was[name] != now[name] and name not in ("data", "score_every")]:
-        raise ValueError(f"{path} belongs to a run that differs in {', '.join(changed)}: choose another folder")
-    return earlier
+def _scaling(config: Config, split: Split, loaded: list[Loaded]) -> tuple[View, Sizes | None]:
+    recipe, surfaces = hyperparameters_for(config, split.segment), [shape.surface for shape in loaded]
+    normalize, length = choose_scale(config, surfaces)
+    view = View(config.network, split.segment, recipe.n_points, recipe.n_eigen, normalize, length)
+    return view, measure_sizes(config, surfaces, normalize, length)
 
 
-def _view(config: Config, split: Split, loaded: list[Loaded]) -> View:
-    recipe = hyperparameters_for(config, split.segment)
-    normalize = shared_scale(shape.surface for shape in loaded) if config.normalize == "shared" else config.normalize
-    return View(config.network, split.segment, recipe.n_points, recipe.n_eigen, normalize)
-
-
-def _new_model(config: Config, view: View, shapes: list[Prepared], loaded: list[Loaded]) -> Model:
+def _new_model(config: Config, view: View, sizes: Sizes | None, shapes: list[Prepared], loaded: list[Loaded]) -> Model:
     classes = np.unique(np.concatenate([shape.labels for shape in loaded])).tolist()
     classes = [label for label in classes if label != IGNORED]
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(config.seed)
-        model = Model(config, view, classes, shapes[0].columns, [shape.fingerprint for shape in loaded])
+        model = Model(config, view, classes, shapes[0].columns, [shape.fingerprint for shape in loaded], sizes)
     features = augmented(model, shapes, np.random.default_rng(config.seed))
     model.standardizer = Standardizer.fit(x[shape.valid] for x, shape in zip(features, shapes, strict=True))
     return model
@@ -142,6 +136,7 @@ def _finish(state: Checkpoint, descent: Descent, path: Path | None, workspace: W
 def _write_result(path: Path, result: Result) -> None:
     record: dict[str, Any] = {"version": 1} | {name: value for name, value in vars(result).items() if name != "model"}
     record["config"], record["metrics"] = describe(result.config), result.metrics._asdict()
+    record["per_class"] = {label: overlap._asdict() for label, overlap in result.per_class.items()}
     record["curve"] = [epoch._asdict() for epoch in result.curve]
     with replacing(path) as file:
         file.write(json.dumps(record, indent=1).encode())
