@@ -59,6 +59,11 @@ def test_a_thin_ribbon_has_the_eigenvalues_of_a_path(n, width):
     np.testing.assert_allclose(values[1:21], 4 * np.sin(np.arange(1, 21) * np.pi / (2 * n - 2)) ** 2, rtol=1e-3)
 
 
+def test_eigenvalues_that_float32s_rounding_has_raised_are_rejected_whatever_their_residual(monkeypatch):
+    monkeypatch.setattr("surffeat._sparse.search._TRUE_RESIDUAL", np.inf)
+    test_a_thin_ribbon_has_the_eigenvalues_of_a_path(3000, 1e-4)
+
+
 def test_a_ribbon_that_float64_cannot_resolve_is_refused():
     with pytest.raises(sf.SurfaceError, match="too long and thin"):
         sf.eigenbasis(ribbon(20_000, 1e-5), 8)

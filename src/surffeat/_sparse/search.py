@@ -15,6 +15,7 @@ from surffeat._types import Floats
 
 _RESIDUAL = 3e-3  # where Lanczos stops. At 1e-2 a sphere's wave signature is 2e-3 from ARPACK's
 _TRUE_RESIDUAL = 5e-3  # converged pairs show a tenth of `_RESIDUAL`, or so
+_ROUNDING_SHARE = 1e-4  # of the least eigenvalue: a tenth of what the signatures are held to
 _HEADROOM = 1.25  # of the cutoff over the last wanted eigenvalue; 1.5 costs one more step
 _CROWDED = 2e-3  # the relative spread within which unconverged copies of one eigenvalue lie
 _DENSE_RANGE = 1e10  # of the eigenvalues, that leaves the lowest six of float64's digits
@@ -43,7 +44,7 @@ def lowest_pairs(problem: Problem, count: int, spacing: float) -> Pairs:
             if dtype == np.float64:
                 return _by_dense_solver(problem, count, cutoff)
             continue
-        if _true_residual(problem, pairs, operator) <= _TRUE_RESIDUAL:
+        if _is_resolved(problem, pairs) and _true_residual(problem, pairs, operator) <= _TRUE_RESIDUAL:
             return pairs._replace(panels=pairs.panels.astype(np.float32, copy=False))
     raise PrecisionError
 
@@ -112,6 +113,19 @@ def _may_hide_repeats(values: Floats, most: int) -> bool:
     return bool(np.any(values[most - 1 :] - values[: max(len(values) - most + 1, 0)] < _CROWDED * values[most - 1 :]))
 
 
+def _mean_diagonal(problem: Problem) -> float:
+    return float(2 * problem.weights.sum() / np.square(problem.root_mass).sum())
+
+
+def _is_resolved(problem: Problem, pairs: Pairs) -> bool:
+    """Whether the eigenvalues are well above the energy that rounding adds to a vector.
+
+    The residual cannot tell: rounding the factor, which it is measured with, raises the eigenvalues by as much.
+    """
+    added = float(np.finfo(pairs.panels.dtype).eps) ** 2 * _mean_diagonal(problem)
+    return bool(added <= _ROUNDING_SHARE * pairs.values.min(initial=np.inf))
+
+
 def _true_residual(problem: Problem, pairs: Pairs, operator: Filter) -> float:
     """The size of `(I + time A)^-1 (A x - lambda x) / lambda`, for the finished x and their energies lambda.
 
@@ -124,8 +138,7 @@ def _true_residual(problem: Problem, pairs: Pairs, operator: Filter) -> float:
     floor = 0.0
     if pairs.panels.dtype == np.float64:
         # Nothing finer is left to try, so eigenvalues near the rounding of the solve or the factor get a wider limit.
-        mean_diagonal = 2 * problem.weights.sum() / np.square(problem.root_mass).sum()
-        floor = min(1e-6 + 1e-12 * operator.time * mean_diagonal, 1)
+        floor = min(1e-6 + 1e-12 * operator.time * _mean_diagonal(problem), 1)
     weights = (1 + steps) / np.maximum(steps + floor, 1e-10)
     sums = np.zeros((len(steps), 2, WIDTH))
     sums[index, 0, index % WIDTH], sums[index, 1, index % WIDTH] = weights, weights * (1 + steps)
