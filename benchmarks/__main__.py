@@ -10,7 +10,17 @@ from pathlib import Path
 import surffeat
 from benchmarks import plots
 
-SECTIONS = ("accuracy", "against_peers", "every_kind", "scaling", "hard_shapes", "interfaces", "loading", "folders")
+SECTIONS = (
+    "accuracy",
+    "against_peers",
+    "every_kind",
+    "scaling",
+    "hard_shapes",
+    "interfaces",
+    "loading",
+    "folders",
+    "fields",
+)
 
 
 def main():

@@ -5,6 +5,7 @@ from surffeat.batch import BatchItem, compute_batch
 from surffeat.compute import compute_features
 from surffeat.errors import InvalidRowsWarning, SurfaceError
 from surffeat.features import Features, load_features
+from surffeat.fields import geodesic, smooth, transfer
 from surffeat.io import load
 from surffeat.kinds.angle_defect import AngleDefect
 from surffeat.kinds.coordinates import XYZ, Normals
@@ -24,7 +25,7 @@ from surffeat.kinds.shot import SHOT, SHOT16, SHOT64
 from surffeat.kinds.spectral import HKS, SIHKS, WKS
 from surffeat.neighborhoods.graph import neighbors
 from surffeat.operators import eigenbasis, gradient, laplacian
-from surffeat.plotting import plot
+from surffeat.plotting import plot, view
 from surffeat.surface import Surface
 
 __all__ = [
@@ -55,6 +56,7 @@ __all__ = [
     "compute_batch",
     "compute_features",
     "eigenbasis",
+    "geodesic",
     "gradient",
     "laplacian",
     "load",
@@ -62,4 +64,7 @@ __all__ = [
     "neighbors",
     "plot",
     "shapes",
+    "smooth",
+    "transfer",
+    "view",
 ]

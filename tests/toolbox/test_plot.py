@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import trimesh
 
 import surffeat as sf
 from surffeat import shapes
@@ -93,3 +94,57 @@ def test_bad_arguments_name_their_cause(options, cause):
 def test_colour_bar_labels_stay_inside_the_picture(tmp_path, scale, size):
     sf.plot(SPHERE, {"a": Y * scale}, path=tmp_path / "a.png", size=size)
     assert (matplotlib.image.imread(tmp_path / "a.png")[:, -2:] == 1).all()
+
+
+def brightness(mesh, **options):
+    ax = sf.plot(mesh, np.zeros(len(mesh[0])), size=100, up="y", **options).axes[0]
+    return np.asarray(ax.images[0].get_array())[..., 0].astype(int)
+
+
+@pytest.mark.parametrize("as_soup", [False, True])
+def test_a_coarse_sphere_is_shaded_smoothly_whatever_its_seams_and_winding(as_soup):
+    vertices, faces = shapes.icosphere(1)
+    if as_soup:
+        vertices = vertices[np.random.default_rng(0).permuted(faces, axis=1).ravel()]
+        faces = np.arange(faces.size).reshape(-1, 3)
+    assert abs(np.diff(brightness((vertices, faces))[60:140, 60:140])).max() <= 2  # flat facets differ by 30
+
+
+def test_a_cube_keeps_its_creases():
+    cube = trimesh.creation.box()
+    shades, counts = np.unique(brightness((cube.vertices, cube.faces)), return_counts=True)
+    assert len(shades[shades > 0]) == 3
+    assert counts.min() > 1000
+
+
+def test_a_soup_keeps_the_values_of_each_face():
+    vertices, faces = shapes.sheet(2)
+    soup = vertices[faces.ravel()], np.arange(6).reshape(2, 3)
+    hues = drawn(soup, np.repeat([0, 1], 3))[0]
+    assert np.isclose(hues, hue(matplotlib.colormaps["tab10"](0)), atol=0.01).mean() == pytest.approx(
+        0.81 / 2, abs=0.02
+    )
+
+
+def test_dpi_multiplies_the_pixels_and_text_grows_with_the_size(tmp_path):
+    small, _, large = (
+        sf.plot(SPHERE, {"a": Y}, path=tmp_path / f"{size}_{dpi}.png", size=size, dpi=dpi).axes[0]
+        for size, dpi in [(500, 20), (500, 60), (1000, 20)]
+    )
+    coarse, fine = (matplotlib.image.imread(tmp_path / f"500_{dpi}.png").shape[:2] for dpi in (20, 60))
+    np.testing.assert_allclose(fine, np.multiply(coarse, 3), atol=1)
+    assert large.title.get_fontsize() == 2 * small.title.get_fontsize()
+
+
+def test_each_column_gets_a_row_of_views_with_one_bar():
+    axes = sf.plot(SPHERE, {"side": Z > 0, "y": Y}, view=[(0, 0), (180, 0)], size=50, up="y").axes
+    front, back = (hue(np.asarray(ax.images[0].get_array())[50, 50] / 255) for ax in axes[:2])
+    np.testing.assert_allclose([back, front], hue(matplotlib.colormaps["tab10"]([0, 1])), atol=0.01)
+    assert [(ax.get_title(), len(ax.child_axes)) for ax in axes] == [("side", 0), ("", 1), ("y", 0), ("", 1)]
+
+
+def test_shared_limits_give_a_value_one_colour_in_all_panels():
+    first, second = sf.plot(SPHERE, {"a": Y + 3, "b": 2 * Y + 3}, limits="shared", view=(0, 0), size=50).axes
+    assert second.child_axes[0].get_ylim() == pytest.approx(np.percentile([Y + 3, 2 * Y + 3], [2, 98]))
+    hues = [hue(np.asarray(ax.images[0].get_array())[row, 50] / 255) for ax, row in [(first, 80), (second, 65)]]
+    assert hues[0] == pytest.approx(hues[1], abs=0.01)

@@ -1,22 +1,22 @@
-"""Colours, colour bars and layout. This module needs matplotlib."""
+"""A matplotlib figure's layout, panels and colour bars. `zoom` scales their text and lines."""
 
 import io
 from typing import Any
 
 import numpy as np
-from matplotlib import colormaps
-from matplotlib.cm import ScalarMappable
-from matplotlib.colors import ListedColormap, Normalize, hsv_to_rgb
+from matplotlib import rcParams
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
 from matplotlib.patches import Patch
 
-from surffeat._colors import INVALID_COLOR, robust_limits
-from surffeat._types import Bools, Floats, Ints
+from surffeat._colors import INVALID_COLOR
+from surffeat._types import Bools, Floats
 from surffeat.plotting.render import Pixels
+from surffeat.plotting.scales import LabelScale, Scale
 from surffeat.plotting.selection import Panel
 
-DPI = 100
-_MOST_TICKS = 16
+DPI = 100  # at which `size` is in pixels
+_USUAL_SIZE, _LEAST_ZOOM = 500, 0.7  # 7 points is the smallest text that journals take
 
 
 class Picture(Figure):
@@ -24,77 +24,68 @@ class Picture(Figure):
 
     def _repr_png_(self) -> bytes:
         png = io.BytesIO()
-        self.savefig(png, format="png", dpi=DPI)
+        self.savefig(png, format="png", dpi=self.dpi)
         return png.getvalue()
 
 
-def new_axes(count: int, size: int) -> list[Any]:
-    """A figure's worth of axes, in rows of up to three, or more for a square grid."""
-    n_columns = count if count <= 3 else int(np.ceil(count**0.5))
-    n_rows = -(-count // n_columns)
+def layout(n_panels: int, n_views: int, size: int, dpi: float) -> tuple[list[Any], int, float]:
+    """A new figure's axes, how many are in a row, and its zoom. A row holds one panel's views, or else three or so."""
+    count, zoom = n_panels * n_views, max(size / _USUAL_SIZE, _LEAST_ZOOM)
+    n_columns = n_views if n_views > 1 else count if count <= 3 else int(np.ceil(count**0.5))
+    n_rows, n_bars = -(-count // n_columns), 1 if n_views > 1 else n_columns
+    width, height = n_columns * size + n_bars * round(110 * zoom), n_rows * (size + round(50 * zoom))
     # "constrained" would misjudge the room beside square axes, and cut off the colour bar's labels.
-    figure = Picture((n_columns * (size + 110) / DPI, n_rows * (size + 50) / DPI), DPI, layout="compressed")
-    return [figure.add_subplot(n_rows, n_columns, i + 1) for i in range(count)]
+    figure = Picture((width / DPI, height / DPI), dpi, layout="compressed")
+    return [figure.add_subplot(n_rows, n_columns, i + 1) for i in range(count)], n_columns, zoom
 
 
-def draw(ax: Any, pixels: Pixels, panel: Panel, drawn: Bools, cmap: Any, limits: tuple[float, float] | None) -> None:
-    """Draw one panel with its colour bar."""
+def draw(ax: Any, pixels: Pixels, panel: Panel, scale: Scale, drawn: Bools, zoom: float, *, is_labelled: bool) -> None:
+    """Draw one view of a panel, with or without its title and its count of invalid vertices."""
     nearest = np.take_along_axis(pixels.vertices, pixels.weights.argmax(axis=1)[:, None], axis=1)[:, 0]
-    shown = panel.values[drawn & panel.valid]
-    bar = ax.inset_axes((1.02, 0.15, 0.035, 0.7))
-    if panel.values.dtype.kind != "f" and limits is None:
-        colors = _label_colors(bar, panel.values[nearest].astype(np.int64), shown.astype(np.int64), cmap)
-    else:
-        colors = _number_colors(bar, _blend(pixels, panel), shown.astype(float), cmap, limits)
+    shown: np.ndarray = panel.values[nearest] if isinstance(scale, LabelScale) else _blend(pixels, panel)
+    colors = scale.colors(shown)
     colors[~panel.valid[nearest]] = INVALID_COLOR
     image = np.zeros((*pixels.covered.shape, 4), np.uint8)
     image[pixels.covered] = np.column_stack([colors * pixels.brightness[:, None], np.ones(len(colors))]) * 255
     ax.imshow(image, origin="lower")
     ax.set_axis_off()
-    ax.set_title(panel.title, parse_math=False)
+    if not is_labelled:
+        return
+    ax.set_title(panel.title, parse_math=False, fontsize=_points("axes.titlesize", zoom))
     if n_invalid := np.count_nonzero(drawn & ~panel.valid):
-        ax.legend(handles=[Patch(color=INVALID_COLOR, label=f"{n_invalid:,} invalid")], loc="lower left", frameon=False)
+        patch = Patch(color=INVALID_COLOR, label=f"{n_invalid:,} invalid")
+        ax.legend(handles=[patch], loc="lower left", frameon=False, fontsize=_points("legend.fontsize", zoom))
+
+
+def draw_bar(ax: Any, scale: Scale, zoom: float) -> None:
+    """Put a colour bar to the right of the axes."""
+    place = ax.inset_axes((1.02, 0.15, 0.035, 0.7))
+    if isinstance(scale, LabelScale):
+        ax.figure.colorbar(scale.bar, cax=place).set_ticks(list(scale.ticks), labels=scale.ticks.values())
+    else:
+        ax.figure.colorbar(scale.bar, cax=place, extend=scale.extend)
+    lines = {name: zoom * _setting(f"ytick.major.{name}") for name in ("size", "width", "pad")}
+    place.tick_params(labelsize=_points("ytick.labelsize", zoom), **lines)
+    place.yaxis.get_offset_text().set_fontsize(_points("ytick.labelsize", zoom))
+    place.spines["outline"].set_linewidth(zoom * rcParams["axes.linewidth"])
+
+
+def draw_title(axes: list[Any], title: str, zoom: float) -> None:
+    write = axes[0].set_title if len(axes) == 1 else axes[0].figure.suptitle
+    write(title, parse_math=False, fontsize=_points("axes.titlesize" if len(axes) == 1 else "figure.titlesize", zoom))
+
+
+def _setting(name: Any) -> Any:
+    return rcParams[name]
+
+
+def _points(setting: str, zoom: float) -> float:
+    """One of the user's font sizes, which may be a word such as "large"."""
+    return zoom * FontProperties(size=_setting(setting)).get_size_in_points()
 
 
 def _blend(pixels: Pixels, panel: Panel) -> Floats:
     """Interpolate between the valid vertices alone."""
     weights = pixels.weights * panel.valid[pixels.vertices]
-    values = np.where(panel.valid, panel.values, 0)[pixels.vertices]
-    return (weights * values).sum(axis=1) / np.maximum(weights.sum(axis=1), 1e-9)
-
-
-def _number_colors(bar: Any, values: Floats, shown: Floats, cmap: Any, limits: tuple[float, float] | None) -> Floats:
-    low, high = robust_limits(shown) if limits is None else limits
-    if not -np.inf < low < high < np.inf:
-        raise ValueError(f"limits must be (low, high) with low < high, not {limits!r}")
-    scale = ScalarMappable(Normalize(low, high), cmap or ("coolwarm" if low == -high else "viridis"))
-    extend = ("neither", "min", "max", "both")[int((shown < low).any()) + 2 * int((shown > high).any())]
-    colors = scale.to_rgba(values)[:, :3]
-    bar.figure.colorbar(scale, cax=bar, extend=extend)
-    return colors
-
-
-def _label_colors(bar: Any, labels: Ints, shown: Ints, cmap: Any) -> Floats:
-    present = np.unique(shown) if len(shown) else np.zeros(1, int)
-    # The bar has room for at most 512 of the labels, evenly spaced.
-    listed = present[:: -(-len(present) // 512)]
-    scale = ScalarMappable(Normalize(-0.5, len(listed) - 0.5), ListedColormap(_palette(listed, present, cmap)))
-    ticks = np.arange(0, len(listed), -(-len(listed) // _MOST_TICKS))
-    bar.figure.colorbar(scale, cax=bar).set_ticks(ticks, labels=listed[ticks])
-    return _palette(present, present, cmap)[np.searchsorted(present, labels).clip(max=len(present) - 1)]
-
-
-def _palette(labels: Ints, present: Ints, cmap: Any) -> Floats:
-    """By default a label's colour depends on nothing else, so that a prediction and the truth can be compared."""
-    if cmap is not None:
-        colormap = colormaps.get_cmap(cmap)
-        is_palette = colormap.N <= 20
-        return colormap(labels % colormap.N if is_palette else Normalize(present[0], present[-1])(labels))[:, :3]
-    # Hue, saturation and value each advance by an irrational step per label, so that no colour comes twice.
-    steps = np.outer(labels % 2**20, [0.618034, 0.414214, 0.732051]) % 1
-    colors = hsv_to_rgb(steps * [0.75, 0.55, 0.35] + [0, 0.4, 0.65])
-    colors[labels == -1] = 0.25  # the usual mark for "no label"
-    is_small = (labels >= 0) & (labels < 20)
-    # tab20 alternates dark and light shades: labels 0 to 9 get the dark ones.
-    colors[is_small] = colormaps["tab20"](labels[is_small] % 10 * 2 + labels[is_small] // 10)[:, :3]
-    return colors
+    values = np.where(panel.valid, panel.values, 0).astype(float)[pixels.vertices]
+    return (weights * values).sum(axis=1) / np.maximum(weights.sum(axis=1, dtype=float), 1e-9)

@@ -7,10 +7,9 @@ import numpy as np
 from surffeat._kernels.jit import kernel
 from surffeat._kernels.vectors import face_normal, triple
 from surffeat._types import Bools, Floats, Ints
-from surffeat.errors import SurfaceError
-from surffeat.surface import Surface
+from surffeat.plotting.shape import Shape, face_normals
 
-_LIGHT = np.array([-0.35, 0.45, 0.82])
+_LIGHT = np.array([-0.3, 0.3, 0.905])  # in the default view, a box's three faces differ clearly
 _SPACING_SAMPLE = 20_000
 
 
@@ -18,57 +17,30 @@ class Pixels(NamedTuple):
     """The m pixels that the surface covers, each a blend of k vertices: 3 on a mesh and 1 on a cloud."""
 
     covered: Bools  # (height, width), from the bottom row up
-    vertices: Ints  # (m, k)
+    vertices: Ints  # (m, k) the caller's rows
     weights: Floats  # (m, k)
     brightness: Floats  # (m,) from 0 to 1
 
 
-def drawn_vertices(surface: Surface) -> Bools:
-    """Flag a mesh's vertices that are in a face, or a cloud's finite points."""
-    if surface.faces is None:
-        return np.asarray(np.isfinite(surface.vertices).all(axis=1))
-    return np.bincount(surface.faces.ravel(), minlength=surface.n_vertices) > 0
-
-
-def render(surface: Surface, drawn: Bools, view: tuple[float, float], up: str | None, size: int) -> Pixels:
-    """Project the surface orthographically onto a square of `size` pixels."""
-    points = np.zeros((surface.n_vertices, 3))
-    points[drawn] = _in_pixels(surface.vertices[drawn], view, up, size)
+def render(shape: Shape, seen: Floats, size: int) -> Pixels:
+    """Project the shape orthographically onto a square of `size` pixels. `seen` is what `in_views` gives."""
+    points = seen * (0.9 * size) + (size - 1) / 2
     depth, item = np.full((size, size), -np.inf), np.full((size, size), -1)
-    if surface.faces is None:
-        radius = _point_radius(points[drawn], size)
-        _draw_balls(points[drawn], radius, depth, item)
+    if shape.faces is None:
+        radius = _point_radius(points, size)
+        _draw_balls(points, radius, depth, item)
         covered = item >= 0
-        vertices = np.flatnonzero(drawn)[item[covered], None]
+        vertices = shape.rows[item[covered], None]
         return Pixels(covered, vertices, np.ones(vertices.shape), _lit_by_depth(depth, covered, radius))
-    weights, normals = np.empty((size, size, 3)), np.empty((size, size, 3))
-    _draw_triangles(points, surface.faces, depth, item, weights, normals)
+    weights = np.empty((size, size, 3), np.float32)
+    _draw_triangles(points, shape.faces, depth, item, weights)
     covered = item >= 0
-    return Pixels(covered, surface.faces[item[covered]], weights[covered], _lit(normals[covered]))
-
-
-def _in_pixels(points: Floats, view: tuple[float, float], up: str | None, size: int) -> Floats:
-    """Coordinates to the right, upward and towards the viewer."""
-    if up not in (None, "x", "y", "z"):
-        raise ValueError(f"up must be 'x', 'y' or 'z', not {up!r}")
-    if np.shape(view) != (2,) or not np.isfinite(view).all():
-        raise ValueError(f"view must be (azimuth, elevation) in degrees, not {view!r}")
-    if not len(points):
-        raise SurfaceError("there is nothing to draw: no point is finite")
-    x, y, z = (np.ptp(axis) for axis in points.T)
-    up = up or ("z" if y < 0.8 * min(x, z) else "y")
-    sideways, upward, forward = np.array({"x": [2, 0, 1], "y": [0, 1, 2], "z": [0, 2, 1]}[up])
-    (cos_a, cos_e), (sin_a, sin_e) = np.cos(np.radians(view)), np.sin(np.radians(view))
-    camera = np.empty((3, 3))
-    camera[[sideways, upward, forward]] = [
-        [cos_a, -sin_a * sin_e, sin_a * cos_e],
-        [0, cos_e, sin_e],
-        [-sin_a, -cos_a * sin_e, cos_a * cos_e],
-    ]
-    camera[forward] *= -1 if up == "z" else 1  # keeps the axes right-handed
-    seen = camera.T @ (points - points[0]).T
-    low, high = seen.min(axis=1), seen.max(axis=1)
-    return (seen.T - (low + high) / 2) / ((high - low)[:2].max() or 1) * (0.9 * size) + (size - 1) / 2
+    normals, shown, weights = face_normals(points, shape.faces), item[covered], weights[covered]
+    at_vertices = np.column_stack([np.bincount(shape.faces.ravel(), np.repeat(part, 3)) for part in normals.T])
+    at_vertices /= np.linalg.norm(at_vertices, axis=1, keepdims=True) + 1e-300
+    blended = sum(weights[:, i, None] * at_vertices[shape.faces[shown, i]] for i in range(3))
+    towards_viewer = blended * np.sign(normals[shown, 2:])
+    return Pixels(covered, shape.rows[shape.faces][shown], weights, _lit(towards_viewer))
 
 
 def _point_radius(points: Floats, size: int) -> float:
@@ -81,8 +53,9 @@ def _point_radius(points: Floats, size: int) -> float:
 
 
 def _lit(normals: Floats) -> Floats:
-    """Diffuse lighting, the same on both sides of a face, so that the faces' winding does not matter."""
-    return 0.5 + 0.5 * np.abs(normals @ _LIGHT) / (np.linalg.norm(normals, axis=1) + 1e-300)
+    """Diffuse lighting, with enough ambient light that a colour can still be read in the shade."""
+    cosines = np.einsum("ij,j->i", normals, _LIGHT) / (np.linalg.norm(normals, axis=1) + 1e-300)
+    return 0.45 + 0.55 * cosines.clip(0, 1)
 
 
 def _lit_by_depth(depth: Floats, covered: Bools, radius: float) -> Floats:
@@ -94,13 +67,12 @@ def _lit_by_depth(depth: Floats, covered: Bools, radius: float) -> Floats:
 
 
 @kernel
-def _draw_triangles(points: Floats, faces: Ints, depth: Floats, item: Ints, weights: Floats, normals: Floats) -> None:
-    """Write each pixel's nearest face, barycentric coordinates and normal. All points lie inside the image."""
+def _draw_triangles(points: Floats, faces: Ints, depth: Floats, item: Ints, weights: Floats) -> None:
+    """Write each pixel's nearest face and barycentric coordinates. All points lie inside the image."""
     for face in range(len(faces)):
         a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]
         ax, ay, bx, by, cx, cy = points[a, 0], points[a, 1], points[b, 0], points[b, 1], points[c, 0], points[c, 1]
-        normal = face_normal(points, triple(faces, face))
-        area = normal[2]  # twice the signed area in the image
+        area = face_normal(points, triple(faces, face))[2]  # twice the signed area in the image
         if abs(area) < 1e-9:
             continue
         for y in range(int(np.ceil(min(ay, by, cy))), int(max(ay, by, cy)) + 1):
@@ -112,7 +84,6 @@ def _draw_triangles(points: Floats, faces: Ints, depth: Floats, item: Ints, weig
                 if min(u, v, w) > -1e-9 and z > depth[y, x]:
                     depth[y, x], item[y, x] = z, face
                     weights[y, x, 0], weights[y, x, 1], weights[y, x, 2] = u, v, w
-                    normals[y, x, 0], normals[y, x, 1], normals[y, x, 2] = normal
 
 
 @kernel

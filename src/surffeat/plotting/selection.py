@@ -1,7 +1,7 @@
 """What to draw: from the many things that `plot` takes to one number per vertex."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -10,12 +10,15 @@ from surffeat.compute import Recipe
 from surffeat.errors import SurfaceError
 from surffeat.export import column_index
 from surffeat.features import Features
+from surffeat.fields.values import checked_values
 from surffeat.kinds.protocol import Kind
 from surffeat.surface import Surface
 
 Columns: TypeAlias = int | str | Sequence[int | str] | None
+Limits: TypeAlias = tuple[float, float] | Literal["shared"] | None
 
-_MOST_PANELS = 36
+_MOST_PANELS, _MOST_IN_MENU = 36, 400
+_WIDEST_IN_MENU = 32  # wider arrays are descriptors, whose columns mean little one by one
 
 
 class Panel(NamedTuple):
@@ -26,8 +29,8 @@ class Panel(NamedTuple):
     valid: Bools
 
 
-def panels_of(surface: Surface, values: Any, column: Columns, valid: Any) -> list[Panel]:
-    """One panel per chosen column, or else per array."""
+def panels_of(surface: Surface, values: Any, column: Columns, valid: Any, *, in_menu: bool = False) -> list[Panel]:
+    """One panel per chosen column. By default each array gives its first, or for a menu all, unless it is wide."""
     if _are_kinds(values):
         values = Recipe(values).apply(surface, None)[0]
     usable = np.ones(surface.n_vertices, bool) if valid is None else _table(valid, "valid", surface)[:, 0] != 0
@@ -38,9 +41,11 @@ def panels_of(surface: Surface, values: Any, column: Columns, valid: Any) -> lis
     else:
         named = values.items() if isinstance(values, Mapping) else [("", values)]
         groups = [_numbered(str(name), _table(array, "values", surface)) for name, array in named]
-    chosen = [group[0] for group in groups] if column is None else _choose(groups, column)
-    if not 0 < len(chosen) <= _MOST_PANELS:
-        raise ValueError(f"a picture has 1 to {_MOST_PANELS} panels, not {len(chosen)}")
+    most, widest = (_MOST_IN_MENU, _WIDEST_IN_MENU) if in_menu else (_MOST_PANELS, 1)
+    by_default = [one for group in groups for one in (group if len(group) <= widest else group[:1])]
+    chosen = by_default if column is None else _choose(groups, column)
+    if not 0 < len(chosen) <= most:
+        raise ValueError(f"a picture has 1 to {most} panels, not {len(chosen)}")
     return [Panel(title, numbers, usable & np.isfinite(numbers)) for title, numbers in chosen]
 
 
@@ -51,12 +56,9 @@ def _are_kinds(values: Any) -> bool:
 
 
 def _table(values: Any, argument: str, surface: Surface) -> np.ndarray:
-    array = np.asarray(values.detach().cpu() if hasattr(values, "detach") else values)
-    if array.ndim not in (1, 2) or len(array) != surface.n_vertices or not array.size or array.dtype.kind not in "fiub":
-        raise SurfaceError(
-            f"{argument} must be numbers with a row for each of the {surface.n_vertices} vertices, "
-            f"not {array.dtype} values of shape {array.shape}"
-        )
+    array = checked_values(values, surface, argument)
+    if array.ndim > 2:
+        raise SurfaceError(f"{argument} must be a column or a table, not an array of shape {array.shape}")
     return array.reshape(len(array), -1)
 
 

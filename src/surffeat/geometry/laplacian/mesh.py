@@ -20,7 +20,7 @@ _OUTLYING = 1e4  # times the upper quartile: longer edges lead to a misplaced ve
 _LEAST_SLACK = 1e-6  # of a face's longest side, beside such a vertex
 
 
-class _Cover(NamedTuple):
+class Cover(NamedTuple):
     """By side."""
 
     tails: Ints
@@ -30,20 +30,27 @@ class _Cover(NamedTuple):
 
 def tufted_laplacian(points: Floats, mesh: Mesh) -> tuple[Ints, Floats, Floats]:
     """Return the edges, their weights and the vertices' masses."""
+    cover = delaunay_cover(points, mesh)
+    size, n_copies = len(cover.tails), len(cover.tails) // mesh.faces.size
+    edges, weights, mass = np.empty((size // 2, 2), np.uint32), np.empty(size // 2), np.zeros(len(points))
+    count = _collect_weights(cover, edges, weights, mass)
+    return edges[:count], weights[:count] / n_copies, mass / n_copies
+
+
+def delaunay_cover(points: Floats, mesh: Mesh) -> Cover:
+    """The same surface as a closed manifold of well-shaped triangles, which have lengths but no place in space."""
     corners, sides = mesh.faces.ravel(), np.arange(mesh.faces.size, dtype=np.uint32)
     branching = np.flatnonzero(mesh.mates[mesh.mates] != sides)
     # On a closed, oriented manifold the two copies never meet, and one will do.
     n_copies = 2 if len(branching) or (corners[mesh.mates] == corners).any() else 1
     size = n_copies * len(sides)
-    cover = _Cover(np.empty(size, np.uint32), np.empty(size, np.uint32), np.empty(size))
+    cover = Cover(np.empty(size, np.uint32), np.empty(size, np.uint32), np.empty(size))
     longest = _OUTLYING * _quartile(points, mesh)
     _build_cover(points, corners, _mates_by_angle(points, mesh, branching), longest, cover)
     if cover.lengths.max() > longest:
         _mollify_locally(cover, len(points))
     _flip_to_delaunay(cover, np.empty(size, np.uint32), np.zeros(size, bool))
-    edges, weights, mass = np.empty((size // 2, 2), np.uint32), np.empty(size // 2), np.zeros(len(points))
-    count = _collect_weights(cover, edges, weights, mass)
-    return edges[:count], weights[:count] / n_copies, mass / n_copies
+    return cover
 
 
 def _quartile(points: Floats, mesh: Mesh) -> float:
@@ -53,7 +60,7 @@ def _quartile(points: Floats, mesh: Mesh) -> float:
     return float(np.sqrt(np.sort(squares)[len(squares) * 3 // 4]))
 
 
-def _mollify_locally(cover: _Cover, n_vertices: int) -> None:
+def _mollify_locally(cover: Cover, n_vertices: int) -> None:
     """Lengthen all the edges at a vertex by one amount. That adds slack at its corners, and changes no other's."""
     lengths, tails = cover.lengths.reshape(-1, 3), cover.tails.reshape(-1, 3)
     while True:
@@ -93,7 +100,7 @@ def _copy_running(upward: bool, side: Any, corners: Ints) -> Any:
 
 
 @kernel
-def _build_cover(points: Floats, corners: Ints, mates: Ints, longest: float, cover: _Cover) -> None:
+def _build_cover(points: Floats, corners: Ints, mates: Ints, longest: float, cover: Cover) -> None:
     """The back copies are the front's sides in reverse order. Edges beyond `longest` have no say in the mollifying."""
     n_sides, size = len(corners), len(cover.tails)
     summed, n_edges = 0.0, 0
@@ -130,7 +137,7 @@ def _is_triangle(a: float, b: float, c: float) -> bool:
 
 
 @step
-def _flip(cover: _Cover, side: Any, area: float) -> bool:
+def _flip(cover: Cover, side: Any, area: float) -> bool:
     """Turn the edge of the faces abc and bad, of this area together, into dc, unless rounding would flatten a face."""
     tails, twins, lengths = cover
     twin = twins[side]
@@ -157,7 +164,7 @@ def _flip(cover: _Cover, side: Any, area: float) -> bool:
 
 
 @kernel
-def _flip_to_delaunay(cover: _Cover, stack: Ints, is_stacked: Bools) -> None:
+def _flip_to_delaunay(cover: Cover, stack: Ints, is_stacked: Bools) -> None:
     for seed in range(len(stack)):
         stack[0], depth = seed, int(seed < cover.twins[seed])
         while depth:
@@ -175,7 +182,7 @@ def _flip_to_delaunay(cover: _Cover, stack: Ints, is_stacked: Bools) -> None:
 
 
 @kernel
-def _collect_weights(cover: _Cover, edges: Ints, weights: Floats, mass: Floats) -> int:
+def _collect_weights(cover: Cover, edges: Ints, weights: Floats, mass: Floats) -> int:
     count = 0
     for side in range(len(cover.tails)):
         twin = cover.twins[side]
