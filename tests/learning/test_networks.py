@@ -1,3 +1,5 @@
+import copy
+
 import numpy as np
 import pytest
 import torch
@@ -6,7 +8,7 @@ from scipy.sparse import random_array
 from surffeat.examples import Config, load_model, train
 from surffeat.examples.networks import NETWORK_TYPES, Network
 from surffeat.examples.networks.layers import HalfDropout
-from surffeat.examples.networks.sparse import Groups, SparseMap
+from surffeat.examples.networks.sparse import Groups, SparseMap, on_device
 from surffeat.examples.networks.tangent_calculus import tangent_calculus
 from surffeat.examples.preparation import View, prepare
 from surffeat.kinds import resolve_kinds
@@ -53,6 +55,22 @@ def test_each_network_overfits_a_few_shapes(name, segment):
         loss.backward()
         optimizer.step()
     assert (logits.argmax(1) == labels).float().mean() >= 0.99
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
+@every_network
+@both_heads
+def test_cuda_gives_the_cpus_outputs_and_gradients(name, segment):
+    network, shapes = network_and_shapes(name, segment)
+    twin, cuda = copy.deepcopy(network).cuda(), torch.device("cuda")
+    batch = twin.join([on_device(shape.geometry, cuda) for shape in shapes])
+    outputs = run(network, shapes), twin(torch.cat([shape.x for shape in shapes]).cuda(), batch).cpu()
+    weights = torch.randn(outputs[0].shape)
+    for output in outputs:
+        (output * weights).sum().backward()
+    ours, theirs = (torch.cat([p.grad.cpu().ravel() for p in each.parameters()]) for each in (network, twin))
+    torch.testing.assert_close(*outputs, atol=1e-3, rtol=1e-3)
+    assert (ours - theirs).norm() < 0.02 * ours.norm()  # rounding can hand a maximum to another point
 
 
 def test_a_new_network_needs_only_an_entry_in_the_table(monkeypatch, tmp_path):

@@ -41,6 +41,22 @@ def test_each_network_learns_the_generated_tasks_on_held_out_shapes(task, networ
     assert (result.held_out, len(result.per_shape)) == ("test", 18)
 
 
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
+@pytest.mark.parametrize("network", NETWORKS)
+def test_a_run_on_cuda_resumes_and_loads_on_the_cpu(network, workspace, tmp_path, monkeypatch):
+    config = Config("generated_parts", network, ["angle_defect", "curvature"], device="cuda")
+    run_epoch = Descent.run_epoch
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):  # noqa: PT012
+        patch.setattr(Descent, "run_epoch", lambda self, epoch, f: run_epoch(self, epoch, f) if epoch < 3 else 1 / 0)
+        train(config, tmp_path, workspace=workspace)
+
+    result = train(config, tmp_path, workspace=workspace)
+
+    assert result.metrics.balanced_accuracy > 70  # chance is 33
+    on_cpu = evaluate(load_model(tmp_path), workspace=workspace)
+    assert on_cpu.metrics.accuracy == pytest.approx(result.metrics.accuracy, abs=0.1)
+
+
 def test_shrec11_is_learned_from_the_angle_defect_in_a_few_epochs(dataset):
     config = Config("shrec11", "diffusionnet", "angle_defect", dataset("shrec_16"), 8, validation=0.2, n_eigen=32)
     assert (

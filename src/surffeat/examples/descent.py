@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -12,6 +13,7 @@ from torch.nn.functional import cross_entropy
 from surffeat.adapters import IGNORED
 from surffeat.examples.config import Hyperparameters
 from surffeat.examples.model import Model
+from surffeat.examples.networks.sparse import n_bytes, on_device
 from surffeat.examples.preparation import Prepared
 from surffeat.examples.runtime import flushing_subnormals
 
@@ -27,7 +29,7 @@ class Descent:
     """Adam, over shuffled batches of the training shapes."""
 
     def __init__(self, model: Model, shapes: Sequence[Prepared], labels: Sequence[np.ndarray]) -> None:
-        self.model, self.shapes = model, shapes
+        self.model, self.shapes = model, _near_the_gpu(shapes, model.device)
         self.targets = [_targets(model, *pair) for pair in zip(shapes, labels, strict=True)]
         # The remainder is spread over the batches, as batch norm fails on a last batch of one shape.
         self.n_batches = max(1, len(shapes) // model.recipe.batch_size)
@@ -64,7 +66,7 @@ class Descent:
                 done = (epoch + (step + 0.5) / self.n_batches) / model.recipe.epochs
                 self._set_rate(learning_rate(model.recipe, model.config.schedule, done))
                 shapes = [self.shapes[place] for place in batch]
-                targets = torch.cat([self.targets[place] for place in batch]).to(model.device)
+                targets = on_device(torch.cat([self.targets[place] for place in batch]), model.device)
                 logits = model(shapes, augmented(model, shapes, rng))
                 count = (targets != IGNORED).sum()
                 loss = cross_entropy(logits, targets, reduction="sum", label_smoothing=smoothing)
@@ -101,6 +103,14 @@ def augmented(model: Model, shapes: Sequence[Prepared], rng: np.random.Generator
     for x, turn in zip(features, Rotation.random(len(shapes), rng=rng).as_matrix(), strict=True):
         x[:, places] = (x[:, places].reshape(-1, 3) @ x.new_tensor(turn)).view(len(x), -1)
     return features
+
+
+def _near_the_gpu(shapes: Sequence[Prepared], device: torch.device) -> Sequence[Prepared]:
+    """Keep the shapes' operators on the GPU if they take under a quarter of its free memory. Else each step copies."""
+    size = sum(n_bytes(shape.geometry) for shape in shapes)
+    if device.type != "cuda" or 4 * size > torch.cuda.mem_get_info(device)[0]:
+        return shapes
+    return [replace(shape, geometry=on_device(shape.geometry, device)) for shape in shapes]
 
 
 def _targets(model: Model, shape: Prepared, labels: np.ndarray) -> Tensor:

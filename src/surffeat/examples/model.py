@@ -52,8 +52,8 @@ class Model(nn.Module):
 
     def forward(self, shapes: Sequence[Prepared], features: Sequence[Tensor] | None = None) -> Tensor:
         """Logits for each shape, or for each of their rows. `features` stand in for the shapes' own."""
-        x = self.standardizer(torch.cat(list(features or (shape.x for shape in shapes))).to(self.device))
-        x = x * torch.cat([shape.valid for shape in shapes]).to(self.device)[:, None]
+        x = self.standardizer(on_device(torch.cat(list(features or (shape.x for shape in shapes))), self.device))
+        x = x * on_device(torch.cat([shape.valid for shape in shapes]), self.device)[:, None]
         return self.network(x, on_device(self.network.join([shape.geometry for shape in shapes]), self.device))
 
     def predict(self, mesh: MeshLike) -> Any:

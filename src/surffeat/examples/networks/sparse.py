@@ -101,4 +101,13 @@ def on_device(value: Any, device: torch.device) -> Any:
     """Move the tensors in nested named tuples."""
     if isinstance(value, tuple):
         return type(value)(*(on_device(field, device) for field in value))
-    return value.to(device) if isinstance(value, Tensor) else value
+    if not isinstance(value, Tensor):
+        return value
+    if device.type == "cuda" and value.is_cpu:  # a copy from unpinned memory waits for all the GPU's queued work
+        return value.pin_memory().to(device, non_blocking=True)
+    return value.to(device)
+
+
+def n_bytes(value: Any) -> int:
+    """The size of the tensors in nested tuples."""
+    return sum(map(n_bytes, value)) if isinstance(value, tuple) else getattr(value, "nbytes", 0)
