@@ -1,4 +1,4 @@
-"""`python -m surffeat.examples`: train, evaluate, predict, compare, and the paper's grid and report."""
+"""`python -m surffeat.examples`: train, evaluate, predict, compare, and the paper's experiments."""
 
 import warnings
 from collections.abc import Callable, Sequence
@@ -11,7 +11,7 @@ from surffeat import examples
 from surffeat.cli import Commands, parse_kinds
 from surffeat.cli.options import USER_ERRORS
 from surffeat.examples.config import NETWORKS, NORMALIZATIONS, SCHEDULES, TASKS, Config
-from surffeat.examples.paper.cli import grid, report
+from surffeat.examples.paper.cli import digitize, grid, report
 from surffeat.examples.prediction import meshes_under, write_predictions
 from surffeat.examples.runtime import checked_device, keep_freed_memory, using_threads
 from surffeat.io import load
@@ -137,6 +137,7 @@ def predict(checkpoint: Path, mesh: Path, out: Path, picture: bool, device: str,
 
 
 main.add_command(grid)
+main.add_command(digitize)
 main.add_command(report)
 
 

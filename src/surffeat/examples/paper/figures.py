@@ -1,4 +1,4 @@
-"""Learning curves and accuracy under noise, from the rows of curves.csv and noise.csv."""
+"""Figures from the rows of curves.csv, noise.csv and digitization.csv."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from surffeat._extras import require
-from surffeat.examples.paper.grid import INPUTS
+from surffeat.examples.paper.digitizers import DIGITIZATIONS
+from surffeat.examples.paper.inputs import DIGITIZATION_KINDS, INPUTS
 from surffeat.examples.paper.tables import NETWORK_NAMES
 
 
 def learning_curves(rows: Sequence[dict[str, Any]]) -> Any:
-    """A matplotlib figure of held-out accuracy by epoch, with a panel per network and the mean over seeds."""
+    """A matplotlib figure of held-out accuracy by epoch, with a panel per network and the seeds' mean and range."""
     networks = [network for network in NETWORK_NAMES if any(row["network"] == network for row in rows)]
     figure = _figure(3.2 * len(networks) + 2, 3.4)
     panels = figure.subplots(1, len(networks), sharey=True, squeeze=False)[0]
@@ -36,17 +37,43 @@ def noise_curves(rows: Sequence[dict[str, Any]]) -> Any:
     return figure
 
 
+def digitization_bars(rows: Sequence[dict[str, Any]]) -> Any:
+    """A matplotlib figure of accuracy on each digitisation: bars for the means, and a dot for each seed."""
+    figure = _figure(10, 3.8)
+    axes = figure.subplots()
+    inputs = [features for features in DIGITIZATION_KINDS if any(row["features"] == features for row in rows)]
+    names, width = list(DIGITIZATIONS), 0.8 / len(inputs)
+    for index, features in enumerate(inputs):
+        values = defaultdict(list)
+        for row in rows:
+            if row["features"] == features:
+                values[names.index(row["digitization"]) - 0.4 + (index + 0.5) * width].append(row["accuracy"])
+        axes.bar(list(values), list(map(np.mean, values.values())), width, color=_colour(features), label=features)
+        for place, seeds in values.items():
+            axes.plot([place] * len(seeds), seeds, "o", markersize=3, color="white", markeredgecolor="black", mew=0.6)
+    axes.set_xticks(range(len(names)), DIGITIZATIONS.values())
+    axes.set(ylabel="area labelled rightly, %", ylim=(0, 100), axisbelow=True)
+    axes.grid(axis="y", alpha=0.3)
+    figure.legend(loc="outside upper center", ncols=len(inputs), frameon=False)
+    return figure
+
+
+def _colour(features: str) -> str:
+    return "black" if features == "multiscale" else f"C{(*INPUTS, 'curvature_5_rings').index(features)}"
+
+
 def _figure(width: float, height: float) -> Any:
     return require("matplotlib.figure", extra="plot", purpose="Drawing").Figure((width, height), layout="constrained")
 
 
 def _draw_lines(axes: Any, rows: Sequence[dict[str, Any]], x: str, y: str) -> None:
-    for index, features in enumerate(INPUTS):
+    for features in INPUTS:
         values = defaultdict(list)
         for row in rows:
             if row["features"] == features:
                 values[row[x]].append(row[y])
         if places := sorted(values):
-            colour = "black" if features == "multiscale" else f"C{index}"
-            axes.plot(places, [np.mean(values[place]) for place in places], ".-", color=colour, label=features)
+            means, lows, highs = ([of(values[place]) for place in places] for of in (np.mean, min, max))
+            axes.plot(places, means, ".-", color=_colour(features), label=features)
+            axes.fill_between(places, lows, highs, color=_colour(features), alpha=0.15, linewidth=0)
     axes.grid(alpha=0.3)

@@ -1,4 +1,4 @@
-"""The grid's CSV files: paper.csv has a row per run, curves.csv per epoch, and noise.csv per run and noise level."""
+"""The experiments' CSV files: paper.csv has a row per run, and the others per epoch, noise level or digitisation."""
 
 import csv
 import io
@@ -8,9 +8,11 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from surffeat._files import PathLike, replacing
 
-_TEXT_COLUMNS = ("task", "network", "features", "preset", "device", "commit")
+_TEXT_COLUMNS = ("task", "network", "features", "digitization", "preset", "device", "commit")
 _KEY = ("task", "network", "features", "seed")
 
 
@@ -45,6 +47,11 @@ def code_version() -> str:
         return version("surffeat")
     command = ["git", "-C", str(package), "describe", "--always", "--dirty", "--exclude=*"]
     return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
+
+
+def device_name(device: str) -> str:
+    """A GPU's model, or else the device as torch names it."""
+    return torch.cuda.get_device_name(device) if device.startswith("cuda") else device
 
 
 def _parsed(name: str, text: str) -> Any:
