@@ -12,17 +12,21 @@ from surffeat.kinds.spectral import HKS
 from surffeat.surface import Query
 
 
-# On a coarse mesh the paper's radius holds too few points for a descriptor. Zeros keep those vertices in the network.
+def _or_zero(descriptors: Floats, query: Query) -> Floats:
+    """On a coarse mesh the paper's radius holds too few points. Zeros keep those vertices in the network."""
+    return np.where(query.vertices[:, None] < 0, np.nan, np.nan_to_num(descriptors))
+
+
 @dataclass(frozen=True)
 class SHOT16OrZero(SHOT16):
     def evaluate(self, query: Query) -> Floats:
-        return np.nan_to_num(super().evaluate(query))
+        return _or_zero(super().evaluate(query), query)
 
 
 @dataclass(frozen=True)
 class SHOT64OrZero(SHOT64):
     def evaluate(self, query: Query) -> Floats:
-        return np.nan_to_num(super().evaluate(query))
+        return _or_zero(super().evaluate(query), query)
 
 
 GRID_KINDS: dict[str, Any] = {
