@@ -1,5 +1,7 @@
 """Geodesic distances beside potpourri3d's heat method: errors of the largest distance, and times with set-up."""
 
+import time
+
 import igl
 import numpy as np
 import potpourri3d
@@ -8,6 +10,7 @@ from benchmarks.measure import best_seconds, real_meshes, shape
 from surffeat import Surface, geodesic, shapes, smooth, transfer
 
 _SOURCE = 5
+_N_TARGETS = 300  # libigl traces a path back from each, which takes minutes for all the vertices
 _TARGET_SPEEDUP, _TARGET_FROM = 3, 30_000  # for meshes of that many vertices
 
 
@@ -25,7 +28,9 @@ def _cases(quick):
     yield "sphere, as a cloud", (points, None), _arcs(points)
     real = real_meshes(["fandisk.obj"] if quick else ["fandisk.obj", "homer.obj", "stanford-bunny.obj"])
     for name, (vertices, faces) in [("blob", shape(2500 if quick else 35_000)), *real]:
-        exact = igl.exact_geodesic(vertices, faces, VS=np.array([_SOURCE]), VT=np.arange(len(vertices)))
+        targets = np.random.default_rng(0).choice(len(vertices), _N_TARGETS, replace=False)
+        exact = np.full(len(vertices), np.nan)
+        exact[targets] = igl.exact_geodesic(vertices, faces, VS=np.array([_SOURCE]), VT=targets)
         yield name, (vertices, faces), exact
 
 
@@ -42,8 +47,11 @@ def _row(name, vertices, faces, exact):
             return potpourri3d.PointCloudHeatSolver(vertices).compute_distance(_SOURCE)
         return potpourri3d.compute_distance(vertices, faces, _SOURCE)
 
-    error, heat_error = (float(abs(method() - exact).mean() / exact.max()) for method in (ours, heat))
-    seconds, heat_seconds, kept = best_seconds(ours), best_seconds(heat), Surface(vertices, faces)
+    distances, start = ours(), time.perf_counter()
+    heat_distances = heat()
+    heat_seconds = best_seconds(heat, 2, first=time.perf_counter() - start)
+    error, heat_error = (float(np.nanmean(abs(d - exact)) / np.nanmax(exact)) for d in (distances, heat_distances))
+    seconds, kept = best_seconds(ours), Surface(vertices, faces)
     needs_speed = faces is not None and len(vertices) >= _TARGET_FROM
     return {
         "surface": name,
@@ -54,8 +62,8 @@ def _row(name, vertices, faces, exact):
         "heat_seconds": heat_seconds,
         "speedup": heat_seconds / seconds,
         "meets_target": error <= heat_error and (not needs_speed or heat_seconds >= _TARGET_SPEEDUP * seconds),
-        "again_seconds": best_seconds(lambda: geodesic(kept, _SOURCE)),
-        "smooth_seconds": best_seconds(lambda: smooth(Surface(vertices, faces), exact, 0.05)),
-        "smooth_again_seconds": best_seconds(lambda: smooth(kept, exact, 0.05)),
-        "transfer_seconds": best_seconds(lambda: transfer(Surface(vertices, faces), exact, vertices)),
+        "again_seconds": best_seconds(lambda: geodesic(kept, _SOURCE), 0.3),
+        "smooth_seconds": best_seconds(lambda: smooth(Surface(vertices, faces), distances, 0.05), 0.3),
+        "smooth_again_seconds": best_seconds(lambda: smooth(kept, distances, 0.05), 0.3),
+        "transfer_seconds": best_seconds(lambda: transfer(Surface(vertices, faces), distances, vertices), 0.3),
     }

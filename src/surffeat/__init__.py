@@ -1,6 +1,7 @@
 """Per-vertex features of meshes and point clouds: curvature, HKS, SHOT and their relatives."""
 
 from surffeat import shapes
+from surffeat._progress import show_progress
 from surffeat.batch import BatchItem, compute_batch
 from surffeat.compute import compute_features
 from surffeat.errors import InvalidRowsWarning, SurfaceError
@@ -64,6 +65,7 @@ __all__ = [
     "neighbors",
     "plot",
     "shapes",
+    "show_progress",
     "smooth",
     "transfer",
     "view",

@@ -3,6 +3,7 @@
 import inspect
 import sys
 import warnings
+from contextlib import nullcontext
 from typing import Any, Literal, TypeGuard
 
 import numpy as np
@@ -12,6 +13,7 @@ from surffeat._files import PathLike
 from surffeat._kernels.jit import kernel
 from surffeat._kernels.threads import in_chunks, limited_to
 from surffeat._memory import expect_temporaries, require_memory
+from surffeat._progress import announce, show_progress
 from surffeat._types import Bools, Floats, Ints
 from surffeat.cache import Cache, Entry, digest, kind_identity, surface_identity
 from surffeat.errors import InvalidRowsWarning
@@ -37,6 +39,7 @@ def compute_features(
     dtype: DTypeLike | None = None,
     workers: int | None = None,
     cache: PathLike | None = None,
+    progress: bool = False,
 ) -> Features:
     """Compute per-vertex features of a mesh or point cloud. Row i belongs to the input's vertex i.
 
@@ -49,6 +52,7 @@ def compute_features(
         dtype: float32 or float64. By default float32, but float64 for `xyz` of a shape far from the origin.
         workers: the number of threads; by default one per core. The result does not depend on it.
         cache: a folder that keeps each kind's result, to be read instead of computed when nothing has changed.
+        progress: show the kind in hand, how far it has come and the time taken, on the standard error stream.
 
     Raises:
         SurfaceError: the input is not a usable surface.
@@ -56,7 +60,8 @@ def compute_features(
     """
     warn_of_lost_gradients(mesh)
     recipe = Recipe(kinds, at=at, normalize=normalize, dtype=dtype, cache=cache)
-    features, complaint = recipe.apply(mesh, workers)
+    with show_progress() if progress else nullcontext():
+        features, complaint = recipe.apply(mesh, workers)
     if complaint:
         warnings.warn(complaint, InvalidRowsWarning, stacklevel=2)
     return features
@@ -100,6 +105,7 @@ class Recipe:
             surface = as_surface(mesh)
             rows = None if self.at is None else checked_rows(self.at, surface.n_vertices)
             entries = self._entries(surface, rows)
+        announce("working")
         arrays = {name: entries[name].values for name in self.kinds}
         columns = {name: _column_names(name, kind, arrays[name].shape[1]) for name, kind in self.kinds.items()}
         valid = np.logical_and.reduce([entry.valid for entry in entries.values()])
@@ -146,7 +152,8 @@ def _compute_arrays(
     query: Query, kinds: dict[str, Kind], rows: Ints | None, dtype: np.dtype | None
 ) -> dict[str, Floats]:
     arrays: dict[str, Floats] = {}
-    for name, kind in kinds.items():
+    for place, (name, kind) in enumerate(kinds.items(), 1):
+        announce(f"{name} ({place} of {len(kinds)})" if len(kinds) > 1 else name)
         values = kind.answer(query) if _is_builtin(kind) else _compute_users_kind(name, kind, query.surface, rows)
         is_anothers = not _is_builtin(kind) or any(values is other for other in arrays.values())
         with np.errstate(over="ignore"):

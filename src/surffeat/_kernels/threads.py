@@ -5,6 +5,7 @@ so neither do the results.
 """
 
 import _thread
+import itertools
 import math
 import os
 import threading
@@ -21,6 +22,7 @@ Scratch = TypeVar("Scratch")
 
 _core_limit = cache(core_limit)  # every parallel loop asks
 _worker_limit: ContextVar[int | None] = ContextVar("surffeat_workers", default=None)
+_report: ContextVar[Callable[[float], None] | None] = ContextVar("surffeat_report", default=None)
 
 
 def usable_cores() -> int:
@@ -41,11 +43,25 @@ def limited_to(workers: int | None) -> Iterator[None]:
         _worker_limit.reset(token)
 
 
+@contextmanager
+def reporting_to(report: Callable[[float], None] | None) -> Iterator[None]:
+    """Inside the block, each loop calls `report` with 0 as it starts, and with the share done after each chunk."""
+    token = _report.set(report)
+    try:
+        yield
+    finally:
+        _report.reset(token)
+
+
 def in_chunks(task: Callable[..., object], count: int, size: int, *arguments: Any) -> None:
     """Call `task(start, stop, *arguments)` over `range(count)`, in chunks of `size`.
 
     Ctrl-C takes effect between chunks, so a chunk should last well under a second.
     """
+    if report := _report.get():
+        report(0)
+        with reporting_to(None):  # a loop inside a chunk is part of this one
+            return in_chunks(_reporting(task, report, -(-count // size)), count, size, *arguments)
     starts = iter(range(0, count, size))
     failures: list[BaseException] = []
 
@@ -72,6 +88,16 @@ def in_chunks(task: Callable[..., object], count: int, size: int, *arguments: An
         failures.append(interruption)
     if failures:
         raise failures[0]
+
+
+def _reporting(task: Callable[..., object], report: Callable[[float], None], n_chunks: int) -> Callable[..., None]:
+    finished = itertools.count(1)
+
+    def run(*arguments: Any) -> None:
+        task(*arguments)
+        report(next(finished) / n_chunks)
+
+    return run
 
 
 def per_thread(make: Callable[[], Scratch]) -> Callable[[], Scratch]:

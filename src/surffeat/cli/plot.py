@@ -1,5 +1,6 @@
 """`surffeat plot`: a picture of a file's features."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -7,6 +8,8 @@ import click
 from click.core import ParameterSource
 
 from surffeat import plotting
+from surffeat._progress import PATIENCE, announce, show_progress
+from surffeat.batch.streaming import shows_progress
 from surffeat.cli.options import (
     FILE,
     KINDS_EPILOG,
@@ -90,15 +93,18 @@ def plot(
     direction, style["up"] = (up, None) if isinstance(up, tuple) else (None, up)
     if features and (_was_given("kinds") or normalize or viewpoint or direction):
         raise click.UsageError("--features draws what was saved: choose with --column, without options for computing")
-    surface = Reader(viewpoint, direction).checked().load(mesh)
-    if features:
-        values, complaint = load_features(features), ""
-    else:
-        values, complaint = Recipe(kinds, normalize=normalize).apply(surface, None)
+    if out.exists() and any(source and source.exists() and out.samefile(source) for source in (mesh, features)):
+        raise click.UsageError(f"{out} is an input: choose another --out")
+    with show_progress(delay=PATIENCE) if shows_progress(None) else nullcontext():
+        announce("reading")
+        surface = Reader(viewpoint, direction).checked().load(mesh)
+        if features:
+            values, complaint = load_features(features), ""
+        else:
+            values, complaint = Recipe(kinds, normalize=normalize).apply(surface, None)
+        columns = [column_key(text, values) for text in column]
+        announce("drawing")
+        (plotting.view if rotates else plotting.plot)(surface, values, column=columns or None, path=out, **style)
     if complaint:
         say(f"warning: {complaint}", err=True)
-    columns = [column_key(text, values) for text in column]
-    if out.exists() and any(source and out.samefile(source) for source in (mesh, features)):
-        raise click.UsageError(f"{out} is an input: choose another --out")
-    (plotting.view if rotates else plotting.plot)(surface, values, column=columns or None, path=out, **style)
     say(f"Saved {out}")
