@@ -17,6 +17,7 @@ SECTIONS = (
     "scaling",
     "hard_shapes",
     "interfaces",
+    "scans",
     "loading",
     "folders",
     "fields",

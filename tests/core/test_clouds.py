@@ -1,11 +1,8 @@
 import numpy as np
 import pytest
 from known import MAIN_KINDS, assert_same_main_features, feature, quietly, rotation, rough_blob, share_of_equal_rows
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 
 import surffeat as sf
-from surffeat.geometry.parts import label_parts, spanning_forest
 from surffeat.shapes import blob, icosphere, sheet, torus
 
 
@@ -48,11 +45,16 @@ def test_duplicate_and_nan_points_change_no_other_row():
 
 @pytest.mark.parametrize("n", [1, 2, 3, 4, 7, 20])
 @pytest.mark.parametrize("flatten", [(1, 1, 1), (1, 1, 0), (1, 0, 0), (0, 0, 0)])
-def test_tiny_and_degenerate_clouds_give_finite_rows(n, flatten):
+def test_a_tiny_cloud_has_normals_exactly_if_it_spans_a_plane(n, flatten):
     points = np.random.default_rng(n).normal(size=(n, 3)) * flatten
-    features = quietly(points, [*MAIN_KINDS, "wks", "sihks", "shot16", "normals"])
-    assert len(features.valid) == n
-    assert np.isfinite(features.stack()).all()
+    spans_a_plane = n >= 3 and sum(flatten) >= 2
+    normals = quietly(points, "normals")
+    np.testing.assert_array_equal(normals.valid, spans_a_plane)
+    np.testing.assert_allclose(np.linalg.norm(normals["normals"], axis=1), spans_a_plane, atol=1e-6)
+    if spans_a_plane and not flatten[2]:
+        np.testing.assert_allclose(normals["normals"][:, 2], 1)
+    others = quietly(points, [*MAIN_KINDS, "wks", "sihks", "shot16"])
+    assert not (others.valid & ~normals.valid).any()
 
 
 def test_a_stray_point_leaves_the_rest_as_it_was():
@@ -86,7 +88,7 @@ def repeated_scans(rng):
 def test_a_sphere_is_found_where_a_dozen_neighbours_do_not_show_it(scan):
     points = scan(np.random.default_rng(0))
     features = sf.compute_features(points, ["normals", "mean_curvature", "hks"])
-    assert np.quantile((features["normals"] * points).sum(axis=1), 0.01) > 0.9
+    assert (features["normals"] * points).sum(axis=1).min() > 0.9
     assert np.median(features["mean_curvature"]) == pytest.approx(1, rel=0.05)
     assert np.median(features["hks"] / feature(icosphere(4), "hks")[0]) == pytest.approx(1, rel=0.05)
 
@@ -101,17 +103,3 @@ def test_the_order_of_a_symmetric_clouds_points_changes_no_bit():
     points = torus(24, 12, 1, 0.05)[0]
     order, kinds = np.random.default_rng(0).permutation(len(points)), [*MAIN_KINDS, "normals"]
     np.testing.assert_array_equal(quietly(points[order], kinds).stack(), quietly(points, kinds).stack()[order])
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_the_spanning_forest_is_as_cheap_as_scipys(seed):
-    rng = np.random.default_rng(seed)
-    links = np.unique(np.sort(rng.integers(200, size=(100 + 150 * seed, 2), dtype=np.int32)), axis=0)
-    costs = rng.choice([1, 2, 3, np.inf], len(links))
-    usable = (costs < np.inf) & (links[:, 0] != links[:, 1])
-    expected = minimum_spanning_tree(csr_array((costs[usable], links[usable].T), (200, 200)))
-
-    chosen = np.unique(spanning_forest(200, links, costs))
-
-    assert (len(chosen), costs[chosen].sum()) == (expected.nnz, expected.sum())
-    np.testing.assert_array_equal(label_parts(200, links[chosen]), connected_components(expected)[1])

@@ -83,3 +83,24 @@ def test_xyz_and_normals_of_a_sphere():
     np.testing.assert_allclose(
         feature((vertices + 5, faces), "normals"), vertices / 2, atol=0.02
     )  # the fans are uneven
+
+
+def test_covariance_is_numpys_at_each_radius():
+    points = np.random.default_rng(0).normal(size=(1500, 3)) * [3, 2, 1] + 1e5
+    features, tree = quietly(points, sf.Covariance([0.6, 2.0]), dtype=np.float64), KDTree(points)
+    np.testing.assert_array_equal(features.valid, tree.query_ball_point(points, 0.6, return_length=True) >= 3)
+    for row in np.flatnonzero(features.valid)[::10]:
+        expected = []
+        for radius in (0.6, 2.0):
+            (c, b, a), axes = np.linalg.eigh(np.cov(points[tree.query_ball_point(points[row], radius)].T))
+            expected += [(a - b) / a, (b - c) / a, c / a, c / (a + b + c), 1 - abs(axes[2, 0])]
+        np.testing.assert_allclose(features["covariance"][row], expected, atol=1e-7)
+    assert features.columns[6] == "covariance_planarity_radius2.0"
+    np.testing.assert_allclose(features.lengths["covariance"], [0.6, 2.0])
+
+
+def test_covariance_of_chosen_rows_equals_those_rows_of_the_whole():
+    points, rows = np.vstack([blob(1000)[0], [np.nan] * 3]), [1000, 7, 500, 7]
+    whole, chosen = quietly(points, "covariance"), quietly(points, "covariance", at=rows)
+    np.testing.assert_array_equal(chosen["covariance"], whole["covariance"][rows])
+    assert list(chosen.valid) == [False, True, True, True]

@@ -9,23 +9,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from surffeat._kernels.jit import kernel, step
-from surffeat._kernels.threads import in_chunks
-from surffeat._kernels.vectors import dot, minus, row, tangents, triple
-from surffeat._types import Bools, Floats, Ints
+from surffeat._kernels.threads import in_chunks, per_thread
+from surffeat._kernels.vectors import dot, minus, triple
+from surffeat._types import Floats, Ints
+from surffeat.geometry.sightings import sightings
 from surffeat.geometry.vicinity import DOZEN
 from surffeat.surface.adjacency import Neighbors, group_by
 
 _EXPOSURE_VOTE = 0.5  # for each link: less than a smooth border's votes, and more than a sharp rim's
 _GLIMPSE = 0.06  # of a cavity, through the gaps between the points around it
 _HALF_TRUSTED_DOUBT = 0.15
-_MOST_VIEWED_POINTS, _MOST_PIXELS = 2**16, 512
-# Towards a cube's faces, edges and corners, askew so that no box is seen edge on.
-_VIEWS = (np.indices((3, 3, 3)).reshape(3, -1).T[:13] - 1) @ [
-    [0.96, 0.2, -0.19],
-    [-0.17, 0.97, 0.17],
-    [0.22, -0.13, 0.97],
-]
-_VIEWS /= np.linalg.norm(_VIEWS, axis=1, keepdims=True)
 
 
 class _Level(NamedTuple):
@@ -33,82 +26,65 @@ class _Level(NamedTuple):
 
     borders: Neighbors
     votes: Floats  # positive if the two clusters agree as they are
-    n_links: Floats
+    n_links: Floats  # empty while the clusters are single points
     sightings: Floats  # (clusters, 2) from outside: of the front less those of the back, and of both
 
 
 def agreeing_signs(
-    points: Floats, normals: Floats, links: Ints, thickness: Floats, reach: float, is_fixed: Bools
+    points: Floats, normals: Floats, links: Ints, thickness: Floats, reaches: Floats, told: Floats
 ) -> tuple[Floats, Ints]:
-    """Return 1 or -1 for each normal, and its connected part. Fixed normals get 1, and are all in one part.
-
-    `reach` is the typical length of a point's longest link.
-    """
+    """Return 1 or -1 for each normal, and its connected part. Those that are `told` theirs are all in one part."""
     n, votes = len(points), np.empty(links.size, np.float32)
-    excess = np.maximum(thickness - np.median(thickness[:: n // 4096 + 1]), 0)
-    in_chunks(_judge_links, n, 16384, points, normals, links, excess, votes)
+    typical_thickness, typical_reach = (float(np.median(values[:: n // 4096 + 1])) for values in (thickness, reaches))
+    in_chunks(_judge_links, n, 16384, points, normals, links, np.maximum(thickness - typical_thickness, 0), votes)
     borders = Neighbors(np.arange(0, links.size + 1, DOZEN, dtype=np.uint32), links.ravel())
-    level = _Level(borders, votes, np.ones(links.size, np.float32), _sightings(points, normals, reach))
-    if not is_fixed.any():
+    level = _Level(borders, votes, np.empty(0, np.float32), sightings(points, normals, typical_reach))
+    if not told.any():
         return _solve(level)
-    cluster = np.where(is_fixed, 0, np.cumsum(~is_fixed)).astype(np.uint32)
-    signs, part = _solve(_contracted(level, cluster, np.ones(n, np.float32)))
-    return (signs * signs[0])[cluster], part[cluster]
+    cluster, first_signs = (
+        np.where(told, 0, np.cumsum(told == 0)).astype(np.uint32),
+        np.where(told, told, 1).astype(np.float32),
+    )
+    signs, part = _solve(_contracted(level, cluster, first_signs))
+    return (signs * signs[0])[cluster] * first_signs, part[cluster]
 
 
 def _solve(level: _Level) -> tuple[Floats, Ints]:
     n = len(level.sightings)
     cluster, signs = np.arange(n, dtype=np.uint32), np.ones(n, np.float32)
     partners, agreements = np.empty(n, np.uint32), np.empty(n, np.float32)
-    in_chunks(_choose_partners, n, 65536, level, partners, agreements)
+    in_chunks(_choose_partners, n, 32768, level, partners, agreements)
     if _merge(partners, agreements, cluster, signs) == n:
         return signs, cluster
     coarse_signs, part = _solve(_contracted(level, cluster, signs))
     signs *= coarse_signs[cluster]
     for _ in range(2):
-        in_chunks(_follow_majority, n, 65536, level, signs.copy(), signs)
+        before = signs.copy()
+        in_chunks(_follow_majority, n, 32768, level, before, signs)
+        if np.array_equal(before, signs):
+            break
     return signs, part[cluster]
 
 
 def _contracted(level: _Level, cluster: Ints, signs: Floats) -> _Level:
-    n, room = int(cluster.max()) + 1, len(level.votes) + 1
-    borders = Neighbors(np.zeros(n + 1, np.uint32), np.empty(room, np.uint32))
-    out = _Level(borders, np.empty(room, np.float32), np.empty(room, np.float32), np.zeros((n, 2), np.float32))
-    _sum_borders(level, cluster, signs, group_by(cluster, n), np.full(n, -1), out)
-    end = borders.offsets[-1]
-    return _Level(Neighbors(borders.offsets, borders.indices[:end]), out.votes[:end], out.n_links[:end], out.sightings)
+    """The level whose clusters are these, each with its members turned by their signs."""
+    n = int(cluster.max()) + 1
+    members, degrees = group_by(cluster, n), np.diff(level.borders.offsets)
+    sizes, seen = np.zeros(n + 1, np.uint32), np.zeros((n, 2), np.float32)
+    pieces: dict[int, tuple[np.ndarray, ...]] = {}
+    places = per_thread(lambda: np.zeros((n, 2), np.uint32))
 
+    def sum_borders(start: int, stop: int) -> None:
+        room = int(degrees[members.indices[members.offsets[start] : members.offsets[stop]]].sum())
+        out = _Level(
+            Neighbors(sizes, np.empty(room, np.uint32)), np.empty(room, np.float32), np.empty(room, np.float32), seen
+        )
+        end = _sum_borders(start, stop, level, cluster, signs, members, places(), out)
+        pieces[start] = out.borders.indices[:end], out.votes[:end], out.n_links[:end]
 
-def _sightings(points: Floats, normals: Floats, reach: float) -> Floats:
-    """Look at the cloud from all round. Only one side of a solid's wall is ever seen, however thin it is."""
-    stride, sightings = len(points) // _MOST_VIEWED_POINTS + 1, np.zeros((len(points), 2), np.float32)
-    viewed = points[::stride] - points[::stride].mean(axis=0)
-    radius = np.sqrt(np.einsum("ij,ij->i", viewed, viewed).max()) + 1e-300
-    side = int(min(2 * radius / (1.2 * reach * stride**0.5 + 1e-300), _MOST_PIXELS)) + 1  # five points to a pixel
-    seen, turned = np.zeros((len(viewed), 2), np.float32), np.ascontiguousarray(normals[::stride])
-    for view in _VIEWS:
-        for towards in (view, -view):
-            _look(viewed / radius, turned, tuple(towards), np.full((side, side), -2.0), np.full((side, side), -1), seen)
-    seen[:, 1] += seen[:, 1].mean() / 4  # so that what is seldom seen counts for little
-    sightings[::stride] = seen
-    return sightings
-
-
-@kernel
-def _look(points: Floats, normals: Floats, towards: tuple, depths: Floats, front: Ints, out: Floats) -> None:
-    """Add a sighting to the foremost point of each pixel. The points lie in the unit ball."""
-    (right, up), half = tangents(towards), 0.4999 * len(depths)
-    for v in range(len(points)):
-        point = row(points, v)
-        x, y = int((dot(point, right) + 1) * half), int((dot(point, up) + 1) * half)
-        if dot(point, towards) > depths[x, y]:
-            depths[x, y], front[x, y] = dot(point, towards), v
-    for x in range(len(front)):
-        for y in range(len(front)):
-            if front[x, y] >= 0:
-                cosine = dot(row(normals, front[x, y]), towards)
-                out[front[x, y], 0] += cosine
-                out[front[x, y], 1] += abs(cosine)
+    in_chunks(sum_borders, n, 4096)
+    others, votes, n_links = (np.concatenate([pieces[start][i] for start in sorted(pieces)]) for i in range(3))
+    return _Level(Neighbors(np.cumsum(sizes, dtype=np.uint32), others), votes, n_links, seen)
 
 
 @kernel
@@ -127,9 +103,16 @@ def _judge_links(
 
 
 @step
+def _n_links(level: _Level, border: int) -> float:
+    return level.n_links[border] if len(level.n_links) else 1.0
+
+
+@step
 def _verdict(level: _Level, a: int, border: int) -> float:
     """A border's votes, and those of the outside: two clusters that show it the same side agree."""
     seen, b = level.sightings, level.borders.indices[border]
+    if not len(level.n_links):  # single points are too seldom seen
+        return level.votes[border]
     both = seen[a, 0] * seen[b, 0] / ((seen[a, 1] + 3) * (seen[b, 1] + 3))
     return level.votes[border] + _EXPOSURE_VOTE * level.n_links[border] * np.sign(both) * max(abs(both) - _GLIMPSE, 0)
 
@@ -140,7 +123,7 @@ def _choose_partners(start: int, stop: int, level: _Level, partners: Ints, agree
         partner, surest, agreement = np.uint32(a), 0.0, 1.0
         for border in range(level.borders.offsets[a], level.borders.offsets[a + 1]):
             verdict = _verdict(level, a, border)
-            sureness = abs(verdict) / (level.n_links[border] + DOZEN)  # the mean vote, less on a short border
+            sureness = abs(verdict) / (_n_links(level, border) + DOZEN)  # the mean vote, less on a short border
             if sureness > surest:
                 partner, surest, agreement = level.borders.indices[border], sureness, verdict
         partners[a], agreements[a] = partner, 1 if agreement > 0 else -1
@@ -175,10 +158,15 @@ def _merge(partners: Ints, agreements: Floats, parents: Ints, signs: Floats) -> 
 
 
 @kernel
-def _sum_borders(level: _Level, cluster: Ints, signs: Floats, members: Neighbors, places: Ints, out: _Level) -> None:
-    """`places` holds where each cluster was last listed as a neighbour."""
-    end = 0
-    for own in range(len(places)):
+def _sum_borders(
+    start: int, stop: int, level: _Level, cluster: Ints, signs: Floats, members: Neighbors, places: Ints, out: _Level
+) -> int:
+    """Write each cluster's number of borders after its offset, and return their sum.
+
+    A row of `places` holds 1 + the last cluster that met that one, and where their border is listed.
+    """
+    end, others, votes, n_links = 0, out.borders.indices, out.votes, out.n_links
+    for own in range(start, stop):
         first = end
         for member in range(members.offsets[own], members.offsets[own + 1]):
             a = members.indices[member]
@@ -188,12 +176,14 @@ def _sum_borders(level: _Level, cluster: Ints, signs: Floats, members: Neighbors
                 b = level.borders.indices[border]
                 other = cluster[b]
                 if other != own:
-                    if places[other] < first:
-                        places[other], out.borders.indices[end], out.votes[end], out.n_links[end] = end, other, 0, 0
+                    if places[other, 0] != own + 1:
+                        places[other, 0], places[other, 1] = own + 1, end
+                        others[end], votes[end], n_links[end] = other, 0, 0
                         end += 1
-                    out.votes[places[other]] += signs[a] * signs[b] * level.votes[border]
-                    out.n_links[places[other]] += level.n_links[border]
-        out.borders.offsets[own + 1] = end
+                    votes[places[other, 1]] += signs[a] * signs[b] * level.votes[border]
+                    n_links[places[other, 1]] += _n_links(level, border)
+        out.borders.offsets[own + 1] = end - first
+    return end
 
 
 @kernel

@@ -34,9 +34,9 @@ class Ellipsoids(NamedTuple):
         return self.variances[:, 2] / (self.variances[:, 1] + 1e-300)
 
 
-def ellipsoids_of(points: Floats, centres: Ints, neighbors: Neighbors) -> Ellipsoids:
+def ellipsoids_of(points: Floats, centres: Ints, neighbors: Neighbors, out: Ellipsoids | None = None) -> Ellipsoids:
     """Those of each centre together with its listed neighbours."""
-    out = empty_ellipsoids(len(centres))
+    out = out or empty_ellipsoids(len(centres))
     _fit_lists(points, centres, neighbors, out)
     return out
 
@@ -51,6 +51,11 @@ def ellipsoids_within(clean: Clean, centres: Floats, radii: Floats, taper: float
     return out
 
 
+def distinct(vertices: Ints) -> Ints:
+    """The vertices other than -1, once each and in the order of place, in which their balls are quickest to search."""
+    return np.flatnonzero(np.bincount(vertices + 1)[1:])
+
+
 def chunk_size(clean: Clean) -> int:
     """How many balls make a chunk that is short even if every point is in every ball."""
     return min(max(2**28 // len(tree_of(clean).leaves), 8), 4096)
@@ -59,6 +64,13 @@ def chunk_size(clean: Clean) -> int:
 def empty_ellipsoids(count: int) -> Ellipsoids:
     """Room for `count` of them."""
     return Ellipsoids(np.empty((count, 3)), np.empty((count, 3)), np.empty(count), np.empty(count, np.int32))
+
+
+@step
+def totals(matrix: Any) -> Any:
+    """Sum the lanes of a symmetric matrix."""
+    xx, yy, zz, xy, xz, yz = matrix
+    return total(xx), total(yy), total(zz), total(xy), total(xz), total(yz)
 
 
 @step
@@ -99,7 +111,5 @@ def _fit_balls(
             weighted = scaled(offsets, weights)
             count, weight = count + count_set(squares <= limit), weight + weights
             summed, moments = plus(summed, weighted), add_outer_product(moments, weighted, offsets)
-        xx, yy, zz, xy, xz, yz = moments
-        sums = total(xx), total(yy), total(zz), total(xy), total(xz), total(yz)
         out.counts[i] = count
-        _write(out, i, total(weight), (total(summed[0]), total(summed[1]), total(summed[2])), sums)
+        _write(out, i, total(weight), (total(summed[0]), total(summed[1]), total(summed[2])), totals(moments))

@@ -6,7 +6,7 @@ from surffeat._types import Floats
 from surffeat.errors import SurfaceError
 from surffeat.geometry.faces import normals_and_areas
 from surffeat.geometry.laplacian import laplacian
-from surffeat.geometry.strays import without_strays
+from surffeat.geometry.sheet import without_strays
 from surffeat.surface import Query, Surface
 
 

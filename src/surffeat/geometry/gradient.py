@@ -11,7 +11,7 @@ from surffeat._remembered import remembered
 from surffeat._types import Floats
 from surffeat.geometry.normals import geometric_normals
 from surffeat.geometry.planes import local_planes
-from surffeat.geometry.strays import sheet_of
+from surffeat.geometry.sheet import sheet_of
 from surffeat.neighborhoods.nearest import nearest
 from surffeat.surface.adjacency import Neighbors
 from surffeat.surface.clean import Clean

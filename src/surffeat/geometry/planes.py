@@ -14,17 +14,20 @@ from surffeat._kernels.vectors import dot, plus, row, scaled, set_row
 from surffeat._remembered import remembered
 from surffeat._types import Floats, Ints
 from surffeat.geometry.ellipsoids import Ellipsoids, ellipsoids_within
+from surffeat.geometry.parts import label_parts
 from surffeat.geometry.ribbons import ribbon_radii
-from surffeat.geometry.strays import sheet_of
+from surffeat.geometry.sheet import sheet_of
 from surffeat.geometry.vicinity import DOZEN, averaged, region, vicinity
 from surffeat.surface.clean import Clean
 
 _RADII = 1.7 * 1.4 ** np.arange(16)  # in reaches. Each ball holds twice the points of the one before
 _MOST_POINTS = 8000
+_FEWEST_FOR_NOISE = 960  # points: in a smaller cloud, four dozen span more than a twentieth of the shape
+_LARGEST_CLUMP = 8 * DOZEN  # points: repeated scans leave a clump for each sample
 _LINE_LIKE = 0.05  # breadth
 _BROAD, _THIN = 0.2, 0.25  # the breadth and the thickness at which a surface shows
 # Of a normal, as squared angles. The first gave the least error on four shapes at three levels of noise.
-_TOLERABLE_VARIANCE, _NEGLIGIBLE_VARIANCE = 0.005, 5e-5
+_TOLERABLE_VARIANCE, _NEGLIGIBLE_VARIANCE = 0.005, 1e-5
 
 
 class Planes(NamedTuple):
@@ -70,10 +73,11 @@ def sheet_planes(cloud: Clean) -> Planes:
     first = _Rung(fits, reaches, around.thickness, around.breadth, np.zeros(n))
     thickness, breadth, variances = fits.thickness(), fits.breadth(), first.variances()
     planes = Planes(fits.normals.copy(), np.zeros(n), reaches.copy(), thickness, variances, np.full(n, 1.0 * DOZEN), 1)
-    floors = ribbon_radii(cloud) / 2
+    floors = ribbon_radii(cloud)
     is_plain = min(np.mean(breadth > _BROAD), np.mean(thickness < _THIN), np.mean(floors == 0)) > 0.5
-    climbers = np.flatnonzero((variances > _NEGLIGIBLE_VARIANCE) | (breadth < _LINE_LIKE) | (floors > 0))
-    _climb(cloud, climbers, first.pick(climbers), floors, planes)
+    fewest = np.zeros(n, int) if is_plain or n < _FEWEST_FOR_NOISE else 4 * _clump_sizes(links)
+    climbers = np.flatnonzero((variances > _NEGLIGIBLE_VARIANCE) | (breadth < _LINE_LIKE) | (floors > 0) | (fewest > 0))
+    _climb(cloud, climbers, first.pick(climbers), floors, fewest, planes)
 
     # Where the noise is wider than the dozen, a point may come from anywhere below its neighbours.
     blurred = np.flatnonzero((planes.counts > 8 * DOZEN) & (first.thickness > 0.4))
@@ -88,33 +92,36 @@ def in_dozens(counts: Floats | float) -> Ints:
     return 4 ** np.searchsorted([1.5 * DOZEN, 5 * DOZEN, 20 * DOZEN], counts)
 
 
+def _clump_sizes(links: Ints) -> Ints:
+    """The size of each point's clump, if most points lie in clumps that no link leaves. Otherwise 0."""
+    part = label_parts(len(links), np.column_stack([np.arange(len(links), dtype=links.dtype), links]))
+    sizes = np.bincount(part)[part]
+    return sizes * (sizes < _LARGEST_CLUMP) * (np.median(sizes) < _LARGEST_CLUMP)
+
+
 def _variances(thickness: Floats, counts: Ints) -> Floats:
     return thickness / (np.maximum(counts, 1) * np.maximum(1 - thickness, 0.5))
 
 
-def _ramp(values: Floats, zero: float, one: float) -> Floats:
+def _ramp(values: Floats | Ints | float, zero: float, one: float) -> Floats:
     return np.clip((values - zero) / (one - zero), 0, 1)
 
 
-def _climb(cloud: Clean, climbers: Ints, here: _Rung, floors: Floats, planes: Planes) -> None:
-    """Replace the climbers' planes. None stops at a radius below its floor."""
+def _climb(cloud: Clean, climbers: Ints, here: _Rung, floors: Floats, fewest: Ints, planes: Planes) -> None:
+    """Replace the climbers' planes. None stops at a radius below its floor, or with less than its `fewest` points."""
     around, most = region(cloud), min(_MOST_POINTS, len(cloud.points) / 10)
     averages = np.stack([np.log(around.thickness), around.breadth, *np.zeros((2, len(cloud.points)))], 1, dtype="f4")
     shares, has_shown = np.ones(len(climbers)), np.zeros(len(climbers), bool)
     for index, factor in enumerate(_RADII):
         above, averages = _next_rung(cloud, climbers, factor * around.reach[climbers], here, averages)
         breadth = here.fits.breadth()
-        urge = _urge_against_noise(here, above)
         if index == 0:
-            # Noise looks thinner from further off, or hides the surface altogether. Shape looks thicker.
-            hides = np.maximum(_ramp(here.thickness, 0.3, 0.4), np.mean(around.thickness > 0.4) > 0.5)
-            urge *= np.maximum(_ramp(above.thickness / here.thickness, 1, 0.8), hides)
+            urge = _first_urge(here, above, len(cloud.points))
         else:
-            urge = np.maximum(urge, _ramp(breadth, _BROAD, _BROAD / 2))
-        is_clump = (index > 0) & (
-            above.fits.counts < np.minimum(1.2 * here.fits.counts, 8 * DOZEN)
-        )  # as repeated scans are
-        is_misled = (breadth <= _LINE_LIKE) | (here.radii < floors[climbers]) | (is_clump & (here.thickness > 0.05))
+            urge = np.maximum(_urge_against_noise(here, above), _ramp(breadth, _BROAD, _BROAD / 2))
+        is_clump = (index > 0) & (above.fits.counts < np.minimum(1.2 * here.fits.counts, _LARGEST_CLUMP))
+        is_too_narrow = (here.radii < floors[climbers]) | (here.fits.counts < fewest[climbers])
+        is_misled = (breadth <= _LINE_LIKE) | is_too_narrow | (is_clump & (here.thickness > 0.05))
         urge = np.where(is_misled, 1, urge * (here.fits.counts < most)) * (index + 1 < len(_RADII))
 
         shows = ~has_shown & (((here.thickness < _THIN) & (breadth > _BROAD) & ~is_misled) | (shares * urge < 0.5))
@@ -147,14 +154,29 @@ def _next_rung(cloud: Clean, climbers: Ints, radii: Floats, below: _Rung, averag
     return _Rung(fits, radii, np.exp(log_thickness), breadth, turn), averages
 
 
+def _first_urge(here: _Rung, above: _Rung, n_points: int) -> Floats:
+    """Only noise may make a point leave its dozen, and on a cloud with little sign of noise it must be plain."""
+    # Noise looks thinner from further off, or hides the surface altogether. Shape looks thicker.
+    growth = above.thickness / here.thickness
+    narrows = _ramp(above.breadth / (here.breadth + 1e-30), 1, 0.8)
+    is_noisy_line = _ramp(here.breadth, 0.3, 0.2) * _ramp(here.thickness, 0.04, 0.08) * narrows
+    suspicion = _ramp(np.sum((growth < 0.8) | (here.thickness > 0.4) | (is_noisy_line > 0.5)) / n_points, 0.2, 0.4)
+    thins, hides = _ramp(growth - 0.7 * suspicion, 0.8, 0.6), _ramp(here.thickness + 0.25 * suspicion, 0.4, 0.5)
+    hides *= np.maximum(suspicion, _ramp(above.breadth, 0.5, 0.6))  # a thin limb hides its surface too, but is narrow
+    urge = np.maximum(_urge_against_noise(here, above) * np.maximum(thins, hides), is_noisy_line * suspicion)
+    return urge * (n_points >= _FEWEST_FOR_NOISE)
+
+
 def _urge_against_noise(here: _Rung, above: _Rung) -> Floats:
     """The share to climb on: because the normal is still too random, or because a wider one is no more biased."""
     variances = here.variances()
     needed = np.maximum(
         _ramp(np.log2(variances / _TOLERABLE_VARIANCE), -1, 1), _ramp(here.thickness * here.breadth, 0.55, 0.7)
     )
-    harmless = _ramp(above.turn / variances, 3, 1.5) * _ramp(variances / _NEGLIGIBLE_VARIANCE, 1, 2)
-    return np.maximum(needed, harmless * _ramp(above.thickness / here.thickness, 1.1, 0.9))
+    harmless = _ramp(above.turn / variances, 7, 3.5) * np.maximum(
+        _ramp(variances / 5e-5, 1, 2), _ramp(here.fits.counts, 800, 400)
+    )
+    return np.maximum(needed, harmless * _ramp(above.thickness / here.thickness, 1, 0.8))
 
 
 @kernel

@@ -1,74 +1,34 @@
 """Which points of a cloud lie on a surface, and which are strays, a filled volume or a curve."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from surffeat._kernels.jit import kernel
 from surffeat._kernels.threads import in_chunks
 from surffeat._kernels.vectors import dot, minus, row
-from surffeat._remembered import remembered
 from surffeat._types import Bools, Floats, Ints
-from surffeat.geometry.ellipsoids import Ellipsoids, ellipsoids_of
+from surffeat.geometry.dimension import is_curve, shows_surface
 from surffeat.geometry.parts import label_parts
-from surffeat.geometry.vicinity import DOZEN, Vicinity, cloud_of, region, vicinity
-from surffeat.neighborhoods.nearest import nearest
+from surffeat.geometry.vicinity import DOZEN, Vicinity, region, vicinity
 from surffeat.surface.clean import Clean
 
 _JUMP = 2.0  # in reach, from a point to its neighbour. The tails of Gaussian noise stay below it
 _ROUND = 0.2  # sphericity: a dozen random points in space have 0.35, and on a sphere of only 42 points 0.12
-_REALLY_FLAT = 0.015  # sphericity
-_FOG_SHARE = 0.05
-_VOLUME_THICKNESS = 0.45  # a filled volume has 0.52 with a dozen points, and more with more
-_CURVE_BREADTH = 0.1
-_PILOTS = 128
-_PILOT_COUNTS = DOZEN * 4 ** np.arange(6)
+_REALLY_FLAT = 0.015  # sphericity: fog in a box 20 times as wide as high has 0.04
+_FOG_SHARE = 0.05  # of strays among the sparse points that are not flat. Two real scans have 0.01 and 0.025
+_FEWEST_FOR_A_VOLUME = 500  # points: an animal of 250 fills space as well as random ones do
+_SMALL_GROUP = 384  # too few to look at with more than a dozen neighbours
 
 
-class Sheet(NamedTuple):
-    """The points on a surface, as a cloud of their own: what is computed on it cannot depend on the strays."""
-
-    cloud: Clean
-    vertices: Ints  # their numbers in the whole cloud
-    n_whole: int
-
-    def spread(self, values: np.ndarray, fill: float = np.nan) -> np.ndarray:
-        """Rows for the whole cloud, from the sheet's."""
-        if len(values) == self.n_whole:
-            return values
-        whole = np.full((self.n_whole, *values.shape[1:]), fill, values.dtype)
-        whole[self.vertices] = values
-        return whole
-
-
-def without_strays(clean: Clean) -> Clean:
-    """What sets the centre, size and default radii. A mesh, or a cloud that is no surface, stays whole."""
-    if clean.mesh is not None or not len((sheet := sheet_of(clean)).vertices):
-        return clean
-    return sheet.cloud
-
-
-def sheet_of(clean: Clean) -> Sheet:
-    """It is empty if the cloud is no surface."""
-    n = len(clean.points)
-    return _proper_sheet(clean) or Sheet(clean, np.arange(n), n)  # a Clean that remembered itself would be freed late
-
-
-@remembered
-def _proper_sheet(clean: Clean) -> Sheet | None:
-    vertices = np.flatnonzero(_on_surface(clean))
-    n = len(clean.points)
-    return None if len(vertices) == n else Sheet(cloud_of(clean.points[vertices]), vertices, n)
-
-
-def _on_surface(clean: Clean) -> Bools:
+def on_surface(clean: Clean) -> Bools:
     """Strays are told by a jump in density or by filling space, never by being sparse alone."""
     (links, reaches, fits), around, n = vicinity(clean), region(clean), len(clean.points)
-    if n < 3 or (np.mean(around.breadth < 2 * _CURVE_BREADTH) > 0.5 and _is_curve(clean)):
+    if n < 3 or is_curve(clean):
         return np.zeros(n, bool)
     n_jumps, is_round = np.empty(n, np.uint8), around.sphericity > _ROUND
     in_chunks(_count_jumps, n, 65536, links, reaches, n_jumps)
-    if not is_round.any() and n_jumps.max() < 2:
+    edgy = np.flatnonzero(n_jumps)
+    is_cut_off = n_jumps[edgy] + (n_jumps[links[edgy]] > 0).sum(axis=1) >= DOZEN
+    if not (is_round.any() or is_cut_off.any() or n_jumps.max() >= DOZEN // 2):
         return np.ones(n, bool)
     is_loner, is_sparse = n_jumps >= DOZEN // 2, reaches > _JUMP * np.quantile(reaches, 0.25)
     core = _in_surface_groups(clean, is_loner, is_round, is_sparse)
@@ -101,39 +61,17 @@ def _in_surface_groups(clean: Clean, is_loner: Bools, is_round: Bools, is_sparse
     group = _groups(clean, np.where(is_loner, -1, is_fog))
     sizes = np.bincount(group)
     is_large, fills_space = sizes > min(DOZEN, len(group) // 2), np.bincount(group, is_round) >= sizes / 2
-    accepted = is_large & ~fills_space
+    accepted = is_large & (~fills_space | ((sizes > len(group) / 2) & (len(group) < _FEWEST_FOR_A_VOLUME)))
     # The far, noisy part of a scan fills space too, but it comes without many loners.
-    may_be_noise = (np.bincount(group, is_fog) == 0) | (sizes > max(is_loner.sum(), DOZEN) / _FOG_SHARE)
-    undecided = is_large & fills_space & may_be_noise
+    may_be_noise = (np.bincount(group, is_fog) == 0) | (sizes > max(int(is_loner.sum()), DOZEN) / _FOG_SHARE)
+    undecided = is_large & ~accepted & may_be_noise
     # Small groups are judged together: repeated scans of one surface are a little ball of points for each sample.
-    is_small = undecided & (sizes < 8 * _PILOT_COUNTS[1])
+    is_small = undecided & (sizes < _SMALL_GROUP)
     if is_small.any():
-        accepted[is_small] = _shows_surface(clean, np.flatnonzero(is_small[group]))
+        accepted[is_small] = shows_surface(clean, np.flatnonzero(is_small[group]))
     for number in np.flatnonzero(undecided & ~is_small):
-        accepted[number] = _shows_surface(clean, np.flatnonzero(group == number))
+        accepted[number] = shows_surface(clean, np.flatnonzero(group == number))
     return accepted[group]
-
-
-def _pilot_fits(clean: Clean, members: Ints, count: int) -> Ellipsoids:
-    pilots = members[:: len(members) // (_PILOTS if len(members) > 8 * _PILOTS else len(members))].astype(np.int64)
-    return ellipsoids_of(clean.points, pilots, nearest(clean, pilots, count)[0])
-
-
-def _counts_up_to(most: float) -> list[int]:
-    return [int(count) for count in _PILOT_COUNTS if count <= max(most, DOZEN)]
-
-
-def _is_curve(clean: Clean) -> bool:
-    """Scan lines are not: wide enough neighbourhoods span several."""
-    everyone = np.arange(len(clean.points))
-    fits = (_pilot_fits(clean, everyone, count) for count in _counts_up_to(len(everyone) / 4))
-    return all(np.median(fit.breadth() * (1 - fit.thickness())) < _CURVE_BREADTH for fit in fits)
-
-
-def _shows_surface(clean: Clean, members: Ints) -> bool:
-    """Whether points that fill space at close range are flat from further off, as a noisy surface is."""
-    fits = (_pilot_fits(clean, members, count) for count in _counts_up_to(len(members) / 8))
-    return any(np.median(fit.thickness()) < _VOLUME_THICKNESS and np.median(fit.breadth()) > 0.3 for fit in fits)
 
 
 def _add_fringe(clean: Clean, accepted: Bools, *, beside_flat: bool = True) -> None:

@@ -11,7 +11,7 @@ from surffeat.geometry.extent import bounding_ball
 from surffeat.geometry.faces import normals_and_areas
 from surffeat.geometry.parts import is_speck, label_parts
 from surffeat.geometry.planes import local_planes
-from surffeat.geometry.strays import without_strays
+from surffeat.geometry.sheet import without_strays
 from surffeat.geometry.vicinity import vicinity
 from surffeat.neighborhoods.nearest import distances, nearest, owners
 from surffeat.surface import Query

@@ -52,9 +52,7 @@ class Normals(BuiltinKind):
     def evaluate(self, query: Query) -> Floats:
         if self.radius is None or query.clean.mesh is not None:
             return query.pick(vertex_normals(query.clean))
-        normals = normals_within(query.clean, query.vertices, query.to_clean(self.radius))
-        normals[query.vertices < 0] = np.nan
-        return normals
+        return query.pick(normals_within(query.clean, query.vertices, query.to_clean(self.radius)))
 
     def support_radii(self, query: Query) -> tuple[float, ...]:
         clean = query.clean

@@ -8,7 +8,7 @@ import numpy as np
 from surffeat._kernels.threads import in_chunks
 from surffeat._options import positive_number, settle
 from surffeat._types import Floats
-from surffeat.geometry.ellipsoids import chunk_size, ellipsoids_within
+from surffeat.geometry.ellipsoids import chunk_size, distinct, ellipsoids_within
 from surffeat.geometry.support import neighborly_radius
 from surffeat.kinds.builtin import BuiltinKind
 from surffeat.surface import Query
@@ -49,10 +49,8 @@ class Covariance(BuiltinKind):
 
     def evaluate(self, query: Query) -> Floats:
         clean, radii = query.clean, self.support_radii(query)
-        is_wanted = np.zeros(len(clean.points) + 1, bool)  # the last takes the -1s
-        is_wanted[query.vertices] = True
-        wanted = np.flatnonzero(is_wanted[:-1])
-        values = np.full((len(wanted) + 1, len(radii), len(_LABELS)), np.nan)
+        wanted = distinct(query.vertices)
+        values = np.empty((len(clean.points), len(radii), len(_LABELS)))
 
         def fill(start: int, stop: int) -> None:
             centres = clean.points.take(wanted[start:stop], axis=0)
@@ -61,7 +59,7 @@ class Covariance(BuiltinKind):
                 (a, b, c), is_valid = fits.variances.T, fits.counts >= _FEWEST_POINTS
                 a = np.where(is_valid, a, np.nan)
                 columns = (a - b) / a, (b - c) / a, c / a, c / (a + b + c), 1 - abs(fits.normals[:, 2])
-                values[start:stop, index] = np.clip(columns, 0, 1).T
+                values[wanted[start:stop], index] = np.clip(columns, 0, 1).T
 
         in_chunks(fill, len(wanted), chunk_size(clean))
-        return values.reshape(len(values), -1).take((np.cumsum(is_wanted) - 1)[query.vertices], axis=0)
+        return query.pick(values.reshape(len(values), -1))

@@ -3,10 +3,11 @@
 import numpy as np
 
 from surffeat._kernels.jit import kernel, step
-from surffeat._kernels.lanes import SET_LANES_FIRST, bits_of, count_set, load8, load16, peek, repeat16, store
+from surffeat._kernels.lanes import SET_LANES_FIRST, bits_of, count_set, load8, peek, repeat16, store
 from surffeat._kernels.vectors import Vector, dot, minus, row
 from surffeat._types import Floats, Ints
 from surffeat.neighborhoods.balls import BoxTree, leaves_near, tree_of, vectors_of
+from surffeat.neighborhoods.selection import bracket_rank
 from surffeat.surface.adjacency import Neighbors
 from surffeat.surface.clean import Clean
 
@@ -94,15 +95,7 @@ def _gather_enough(
 def _select(values: Floats, size: int, rank: int, above_all: float) -> float:
     """The `rank`th smallest value, counted from 1."""
     store(values, size, repeat16(np.inf))
-    low, high, n_low, n_high = 0.0, above_all, 0, size
-    while n_high > rank and high - low > 1e-14 * high:
-        middle, n_middle = low + (high - low) * min(max((rank - n_low) / (n_high - n_low), 0.2), 0.8), 0
-        for i in range(0, size, 16):
-            n_middle += count_set(load16(values, i) <= middle)
-        low, n_low, high, n_high = (
-            (middle, n_middle, high, n_high) if n_middle < rank else (low, n_low, middle, n_middle)
-        )
-    largest = 0.0
+    high, largest = bracket_rank(values, size, rank, above_all, 1e-14)[1], 0.0
     for i in range(size):
         largest = max(largest, values[i] if values[i] <= high else 0.0)
     return largest

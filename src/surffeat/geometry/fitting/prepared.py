@@ -17,7 +17,7 @@ from surffeat.geometry.fitting.pyramid import Pyramid
 from surffeat.geometry.normals import geometric_normals
 from surffeat.geometry.parts import label_parts
 from surffeat.geometry.planes import sheet_planes
-from surffeat.geometry.strays import sheet_of, without_strays
+from surffeat.geometry.sheet import sheet_of, without_strays
 from surffeat.geometry.vicinity import DOZEN
 from surffeat.surface.adjacency import Mesh, next_side
 from surffeat.surface.clean import Clean

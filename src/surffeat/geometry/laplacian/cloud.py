@@ -11,7 +11,7 @@ from surffeat._kernels.threads import in_chunks
 from surffeat._kernels.vectors import dot, minus, row, tangents
 from surffeat._types import Floats, Ints
 from surffeat.geometry.planes import in_dozens, sheet_planes
-from surffeat.geometry.strays import sheet_of
+from surffeat.geometry.sheet import sheet_of
 from surffeat.geometry.vicinity import DOZEN
 from surffeat.neighborhoods.nearest import nearest, owners
 from surffeat.surface.adjacency import Neighbors
@@ -34,7 +34,7 @@ def voronoi_laplacian(clean: Clean) -> tuple[Ints, Floats, Floats]:
 def _laplacian_of_sheet(clean: Clean) -> tuple[Ints, Floats, Floats]:
     points, planes = clean.points, sheet_planes(clean)
     reaches, is_noisy = np.zeros(len(points)), planes.crowding > 1  # then heights over the plane are noise, not length
-    found = {(0, 0): (np.empty((0, 2), np.uint32), np.empty(0))}
+    found: dict[tuple[int, int], tuple[Ints, Floats]] = {(0, 0): (np.empty((0, 2), np.uint32), np.empty(0))}
 
     def find_cells(start: int, stop: int, group: Ints, count: int) -> None:
         centres = group[start:stop]

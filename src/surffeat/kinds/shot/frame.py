@@ -29,11 +29,13 @@ from surffeat._kernels.linalg import add_outer_product, major_and_minor_axes
 from surffeat._kernels.vectors import Vector, cross, dot, minus, scaled
 from surffeat._types import Floats, Ints
 from surffeat.neighborhoods.balls import vectors_of
+from surffeat.neighborhoods.selection import bracket_rank
 
 X, Y, Z, DISTANCE, COSINE = range(5)  # the rows of `local`
 
 _INSIDE = 1 - 1e-8  # so that rounding doesn't decide for a lattice point on the ball's edge
 _ON_PLANE = 2e-8  # likewise for a point on one of the frame's planes
+_SAME_DISTANCE = 5e-7  # a few steps of float32
 
 
 @step
@@ -102,20 +104,6 @@ def _balance(local: Floats, axis: int, count: int, nearest: float, farthest: flo
 
 
 @step
-def _distances_around_rank(local: Floats, count: int, rank: int) -> tuple[float, float]:
-    """A distance with `rank` neighbours within it, twice; or, where equal ones are in the way, one on each side."""
-    low, high = 0.0, 1.5
-    for _ in range(22):
-        middle, within = (low + high) / 2, 0
-        for i in range(0, count, 16):
-            within += count_set(load16(local, (DISTANCE, i)) <= middle)
-        if within == rank:
-            return middle, middle
-        low, high = (middle, high) if within < rank else (low, middle)
-    return low, high
-
-
-@step
 def axis_signs(local: Floats, count: int, z_along_normal: float) -> tuple[float, float]:
     """Point x and z to the majority and, on a tie, to that of the five neighbours at the median distance.
 
@@ -123,8 +111,8 @@ def axis_signs(local: Floats, count: int, z_along_normal: float) -> tuple[float,
     """
     x, z = _balance(local, X, count, 0.0, 1.5), _balance(local, Z, count, 0.0, 1.5)
     if x == 0 or z == 0:
-        nearest = _distances_around_rank(local, count, count // 2 - 2)[0]
-        farthest = _distances_around_rank(local, count, count // 2 + 3)[1]
+        nearest = bracket_rank(local[DISTANCE], count, count // 2 - 2, 1.5, _SAME_DISTANCE)[0]
+        farthest = bracket_rank(local[DISTANCE], count, count // 2 + 3, 1.5, _SAME_DISTANCE)[1]
         x = x or _balance(local, X, count, nearest, farthest)
         z = z or _balance(local, Z, count, nearest, farthest)
     z_sign = -1.0 if z < 0 or (z == 0 and z_along_normal < 0) else 1.0
