@@ -52,6 +52,7 @@ def _row(name, vertices, faces, exact):
     heat_seconds = best_seconds(heat, 2, first=time.perf_counter() - start)
     error, heat_error = (float(np.nanmean(abs(d - exact)) / np.nanmax(exact)) for d in (distances, heat_distances))
     seconds, kept = best_seconds(ours), Surface(vertices, faces)
+    smooth(kept, distances, 0.05)  # compiles, and leaves the factor with the surface
     needs_speed = faces is not None and len(vertices) >= _TARGET_FROM
     return {
         "surface": name,
