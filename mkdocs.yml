@@ -10,6 +10,7 @@ theme:
   font: false  # the site loads nothing from another host
   features: [content.code.copy, navigation.footer, navigation.sections]
 
+extra_css: [site.css]
 hooks: [scripts/site_links.py]
 
 validation:
@@ -39,9 +40,6 @@ plugins:
             show_bases: false
             show_root_toc_entry: false
             show_source: false
-
-not_in_nav: |
-  index.md
 
 nav:
   - Home: index.md
