@@ -20,6 +20,7 @@ SECTIONS = (
     "scans",
     "loading",
     "folders",
+    "masks",
     "fields",
 )
 

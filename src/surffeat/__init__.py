@@ -7,7 +7,7 @@ from surffeat.compute import compute_features
 from surffeat.errors import InvalidRowsWarning, SurfaceError
 from surffeat.features import Features, load_features
 from surffeat.fields import geodesic, smooth, transfer
-from surffeat.io import load
+from surffeat.io import from_mask, load, load_regions
 from surffeat.kinds.angle_defect import AngleDefect
 from surffeat.kinds.coordinates import XYZ, Normals
 from surffeat.kinds.covariance import Covariance
@@ -28,6 +28,7 @@ from surffeat.neighborhoods.graph import neighbors
 from surffeat.operators import eigenbasis, gradient, laplacian
 from surffeat.plotting import plot, view
 from surffeat.surface import Surface
+from surffeat.tables import FailedShapesWarning, describe
 
 __all__ = [
     "FPFH",
@@ -43,6 +44,7 @@ __all__ = [
     "Covariance",
     "Curvature",
     "Curvedness",
+    "FailedShapesWarning",
     "Features",
     "GaussianCurvature",
     "InvalidRowsWarning",
@@ -56,12 +58,15 @@ __all__ = [
     "SurfaceError",
     "compute_batch",
     "compute_features",
+    "describe",
     "eigenbasis",
+    "from_mask",
     "geodesic",
     "gradient",
     "laplacian",
     "load",
     "load_features",
+    "load_regions",
     "neighbors",
     "plot",
     "shapes",

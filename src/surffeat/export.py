@@ -1,4 +1,4 @@
-"""Named per-vertex columns, for other programs: CSV, PLY and VTP."""
+"""Named per-vertex columns, for other programs: CSV, PLY, VTP, GIFTI and FreeSurfer's curv."""
 
 import base64
 import csv
@@ -12,6 +12,7 @@ from typing import Any, BinaryIO, NamedTuple
 import numpy as np
 
 from surffeat._colors import vertex_colors
+from surffeat._extras import require
 from surffeat._files import distinct
 from surffeat._types import Bools, Floats, Ints
 from surffeat.surface import Surface
@@ -51,13 +52,16 @@ def column_index(names: list[str], key: Any) -> int:
     return int(index)
 
 
+def spreadsheet_text(text: str) -> str:
+    """A spreadsheet would run a cell that starts like a formula, and some split cells at semicolons and tabs."""
+    return re.sub(r"(^|(?<=[;\t\r\n]))(?=[\s\"]*[=+\-@])", "'", text)
+
+
 def write_csv(file: BinaryIO, table: Table, at: Ints | None) -> None:
     """One line per row, with enough digits to give the same numbers back. `at` becomes a last column, "vertex"."""
     integers = {"valid": table.valid} if at is None else {"valid": table.valid, "vertex": at}
-    # A spreadsheet would run a cell that starts like a formula, and some split cells at semicolons and tabs.
-    names = (re.sub(r"(^|(?<=[;\t\r\n]))(?=[\s\"]*[=+\-@])", "'", name) for name in table.names)
     header = io.StringIO()
-    csv.writer(header).writerow([*distinct(names, taken=integers), *integers])
+    csv.writer(header).writerow([*distinct(map(spreadsheet_text, table.names), taken=integers), *integers])
     file.write(header.getvalue().encode(errors="replace"))
     numbers = ["%.9g" if column.dtype == np.float32 else "%r" for column in table.columns]
     line = ",".join(numbers + ["%d"] * len(integers)) + "\r\n"
@@ -90,9 +94,8 @@ def write_ply(file: BinaryIO, table: Table, surface: Surface, shown: int) -> Non
 
 def write_vtp(file: BinaryIO, table: Table, surface: Surface, shown: int) -> None:
     """VTK's XML PolyData, with one point array per column and per vector. `shown` becomes the active scalars."""
-    printable = ("".join(letter if letter.isprintable() else "_" for letter in name) for name in table.names)
     normals = {} if surface.normals is None else {"Normals": surface.normals}
-    names = distinct(printable, taken=["valid", *normals])
+    names = distinct(map(_printable, table.names), taken=["valid", *normals])
     vectors = dict(_vectors(table._replace(names=names)))
     arrays = dict(zip(names, table.columns, strict=True)) | {"valid": table.valid.astype(np.uint8)} | normals
     arrays |= zip(distinct(vectors, taken=[*arrays, "Normals"]), vectors.values(), strict=True)
@@ -111,6 +114,25 @@ def write_vtp(file: BinaryIO, table: Table, surface: Surface, shown: int) -> Non
     file.write(_data_array("connectivity", cells.ravel()))
     file.write(_data_array("offsets", np.arange(1, len(cells) + 1) * cells.shape[1]))
     file.write(f"</{tag}>\n</Piece>\n</PolyData>\n</VTKFile>\n".encode())
+
+
+def write_gifti(file: BinaryIO, columns: list[tuple[str, Floats]]) -> None:
+    """A named float32 map for each column, as in a .shape.gii."""
+    gifti = require("nibabel.gifti", extra="nibabel", purpose="Writing GIFTI")
+    arrays = [
+        gifti.GiftiDataArray(values.astype(np.float32), "shape", meta={"Name": _printable(name)})
+        for name, values in columns
+    ]
+    file.write(gifti.GiftiImage(darrays=arrays).to_bytes())
+
+
+def write_curv(file: BinaryIO, values: Floats, n_faces: int) -> None:
+    """FreeSurfer's format for one value at each vertex, as in lh.curv and lh.thickness."""
+    file.write(b"\xff\xff\xff" + np.array([len(values), n_faces, 1], ">i4").tobytes() + values.astype(">f4").tobytes())
+
+
+def _printable(name: str) -> str:
+    return "".join(letter if letter.isprintable() else "_" for letter in name)
 
 
 def _vectors(table: Table) -> Iterator[tuple[str, Floats]]:

@@ -4,19 +4,24 @@ import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from surffeat import export
+from surffeat._extras import require
 from surffeat._files import PathLike, check_format, distinct, read_npz, replacing, write_npz
 from surffeat._types import Bools, Floats, Ints
 from surffeat.errors import SurfaceError
 from surffeat.io import MeshLike, as_surface
 from surffeat.surface import Surface
 
-FORMATS = ("npz", "ply", "vtp", "csv")
+if TYPE_CHECKING:
+    import pandas
+
+OVERLAYS = ("gii", "curv")  # values alone, to be laid over a surface from another file
+FORMATS = ("npz", "ply", "vtp", "csv", *OVERLAYS)
 _FORMAT, _VERSION = "surffeat features", 1
 _AT = "__at__"
 
@@ -59,10 +64,25 @@ class Features(Mapping[str, Floats]):
         """All kinds side by side, as one (n, all columns) array of the widest of their types."""
         return np.concatenate(list(self._arrays.values()), axis=1)
 
-    def save(self, path: PathLike, mesh: MeshLike | None = None, *, column: str | int | None = None) -> None:
-        """Write the file whole or not at all, in the format of its suffix: .npz, .csv, or with `mesh` .ply or .vtp.
+    def to_dataframe(self) -> "pandas.DataFrame":
+        """A row for each vertex, indexed by its number, with `columns` and "valid". Invalid rows hold NaN."""
+        pandas = require("pandas", extra="pandas", purpose="Making a table")
+        columns = (np.where(self.valid, column, np.nan) for column in self._table().columns)
+        named = dict(zip(distinct(self.columns, taken=["valid"]), columns, strict=True))
+        index = pandas.Index(np.arange(len(self.valid)) if self.at is None else self.at, name="vertex")
+        return pandas.DataFrame(named | {"valid": self.valid}, index)
 
-        `column` is the name or index of the column that a viewer shows on opening a .ply or .vtp; by default the first.
+    def save(
+        self, path: PathLike, mesh: MeshLike | None = None, *, column: str | int | None = None, negate: bool = False
+    ) -> None:
+        """Write the file whole or not at all, in the format of its suffix.
+
+        Args:
+            path: an .npz, .csv, .gii or FreeSurfer .curv file, or with `mesh` a .ply or .vtp.
+            mesh: the surface that the features belong to.
+            column: a column's name or index: the one that a viewer shows on opening a .ply or .vtp, by default the
+                first, or the only one to write to a .gii or .curv.
+            negate: change the signs in a .gii or .curv. FreeSurfer's own curvature is negative where ours is positive.
         """
         path = Path(path)
         suffix = path.suffix.lower()[1:]
@@ -71,14 +91,24 @@ class Features(Mapping[str, Floats]):
         if isinstance(mesh, str | os.PathLike) and path.exists() and path.samefile(mesh):
             raise ValueError(f"{path} is the mesh's own file: save under another name")
         with replacing(path) as file:
-            self.write(file, suffix, mesh, column=column)
+            self.write(file, suffix, mesh, column=column, negate=negate)
 
     def write(
-        self, file: BinaryIO, format: str, mesh: MeshLike | None = None, *, column: str | int | None = None
+        self,
+        file: BinaryIO,
+        format: str,
+        mesh: MeshLike | None = None,
+        *,
+        column: str | int | None = None,
+        negate: bool = False,
     ) -> None:
-        """Like `save`, to an open binary file. The format is "npz", "csv", "ply" or "vtp"."""
-        table = export.Table(self.columns, list(self._arrays.values()), self.valid)
-        if format == "npz":
+        """Like `save`, to an open binary file. The format is a suffix without its dot."""
+        table = self._table()
+        if format in OVERLAYS:
+            self._write_overlay(file, format, mesh, column, -1 if negate else 1)
+        elif negate:
+            raise ValueError(f"negate is for .gii and .curv files, not .{format}")
+        elif format == "npz":
             self._write_npz(file)
         elif format == "csv":
             export.write_csv(file, table, self.at)
@@ -90,6 +120,26 @@ class Features(Mapping[str, Floats]):
             surface = as_surface(mesh)
             self.check_covers(surface)
             (export.write_ply if format == "ply" else export.write_vtp)(file, table, surface, self._shown(column))
+
+    def _table(self) -> export.Table:
+        return export.Table(self.columns, list(self._arrays.values()), self.valid)
+
+    def _write_overlay(
+        self, file: BinaryIO, format: str, mesh: MeshLike | None, column: str | int | None, sign: int
+    ) -> None:
+        surface = None if mesh is None else as_surface(mesh)
+        self._check_rows(len(self.valid) if surface is None else surface.n_vertices)
+        listed = list(zip(self.columns, self._table().columns, strict=True))
+        chosen = listed if column is None else [listed[self._shown(column)]]
+        columns = [(name, np.where(self.valid, sign * values, np.nan)) for name, values in chosen]
+        if format == "gii":
+            export.write_gifti(file, columns)
+        elif len(columns) > 1:
+            raise ValueError(f"a .curv file holds one column, and there are {len(columns)}: choose it with column")
+        else:
+            export.write_curv(
+                file, columns[0][1], 0 if surface is None or surface.faces is None else len(surface.faces)
+            )
 
     def _shown(self, column: str | int | None) -> int:
         if column is None:  # MeshLab shows the column of this name
@@ -103,10 +153,13 @@ class Features(Mapping[str, Floats]):
 
     def check_covers(self, surface: Surface) -> None:
         """Raise SurfaceError unless row i belongs to vertex i, for all the surface's vertices."""
-        if self.at is not None and not np.array_equal(self.at, np.arange(surface.n_vertices)):
+        self._check_rows(surface.n_vertices)
+
+    def _check_rows(self, n_vertices: int) -> None:
+        if self.at is not None and not np.array_equal(self.at, np.arange(n_vertices)):
             raise SurfaceError("the features were computed with at=, and this needs a row for each vertex, in order")
-        if len(self.valid) != surface.n_vertices:
-            raise SurfaceError(f"the features have {len(self.valid)} rows, and the mesh {surface.n_vertices} vertices")
+        if len(self.valid) != n_vertices:
+            raise SurfaceError(f"the features have {len(self.valid)} rows, and the mesh {n_vertices} vertices")
 
     def _write_npz(self, file: BinaryIO) -> None:
         # Members are file names to an unzip tool, and np.load takes "a.npy" to mean "a".

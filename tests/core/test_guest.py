@@ -17,6 +17,7 @@ PACKAGE = Path(surffeat.__file__).parent
 def test_importing_loads_nothing_heavy():
     loaded = run("import sys, surffeat; print(*sys.modules)").split()
     assert not {"torch", "open3d", "matplotlib", "trimesh", "igl", "pyvista", "scipy.sparse"} & set(loaded)
+    assert not {"nibabel", "nilearn", "pandas", "skimage"} & set(loaded)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only there is it safe to fork")

@@ -26,7 +26,8 @@ def test_a_truncated_gzip_file_is_refused(read):
 @pytest.mark.parametrize("ending", ["", ".gz"])
 def test_gifti_files_of_values_are_not_taken_for_surfaces(ending):
     surfaces = ["a.surf.gii", "lh.pial.gii", "pial_left.gii", "shape.gii", "lh.white", "a.gltf", "a.3mf", "a.laz"]
-    others = ["a.shape.gii", "lh.aparc.annot.gii", "a.topo.gii", "lh.thickness.gii", "a.FUNC.gii", "a.nii", "a.tar"]
+    others = ["a.shape.gii", "lh.aparc.annot.gii", "a.topo.gii", "lh.thickness.gii", "a.FUNC.gii", "a.tar"]
+    surfaces, others = [*surfaces, "a.nii"], [*others, "a.dscalar.nii"]
 
     assert [name for name in surfaces + others if is_surface_file(name + ending)] == surfaces
 

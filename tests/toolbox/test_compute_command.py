@@ -178,11 +178,11 @@ def test_a_record_with_a_wrongly_typed_field_is_written_again(compute, write_blo
 
 
 def test_a_run_counts_the_files_that_it_passed_over_but_not_its_own_outputs(compute):
-    for name in "notes.txt", "a/more.TXT", "lh.sulc.shape.gii", "brain.v2.nii.gz", "README", ".hidden":
+    for name in "notes.txt", "a/more.TXT", "lh.sulc.shape.gii", "brain.v2.tar.gz", "README", ".hidden":
         Path("in", name).touch()
     for _ in range(2):
         tally = compute("in --out in").stdout.splitlines()[0]
-        assert tally == "passed over 5 files: 2 .txt, 1 without extension, 1 .nii.gz, 1 .shape.gii"
+        assert tally == "passed over 5 files: 2 .txt, 1 without extension, 1 .tar.gz, 1 .shape.gii"
 
 
 def test_an_output_that_is_a_link_stays_one_and_does_not_become_an_input(compute):

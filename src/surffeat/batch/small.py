@@ -9,6 +9,7 @@ from typing import Any
 from surffeat.kinds import BUILTIN_KINDS
 from surffeat.kinds.protocol import Kind
 from surffeat.surface import Surface
+from surffeat.surface.objects import is_volume
 
 # About 100,000 vertices in all, or 100 tiny meshes: their curvature, HKS and SHOT take as long as a worker's start.
 _MOST_BYTES, _BYTES_PER_MESH, _BYTES_PER_VERTEX = 5_000_000, 50_000, 50
@@ -34,6 +35,10 @@ def peek_if_small(jobs: Iterable[tuple[Any, Any]], most: int | None) -> tuple[bo
 
 
 def _size(mesh: Any) -> float:
+    if isinstance(mesh, tuple):  # a mesh and what goes with it
+        return _size(mesh[0])
+    if is_volume(mesh):
+        return float("inf")
     if isinstance(mesh, Surface):
         return _BYTES_PER_VERTEX * mesh.n_vertices
     if isinstance(mesh, Path) and os.path.isfile(mesh):  # noqa: PTH113 (Path.is_file raises in a forbidden folder)

@@ -36,7 +36,7 @@ def passed_over(paths: Iterable[Path]) -> str:
 
 
 def _extension(path: Path) -> str:
-    """The last suffix, with the one before it where that says what the file holds: .nii.gz, .shape.gii."""
+    """The last suffix, with the one before it where that says what the file holds: .tar.gz, .shape.gii."""
     suffix = path.suffix.lower()
     return _extension(Path(path.stem)) + suffix if suffix in (".gz", ".gii") else suffix
 

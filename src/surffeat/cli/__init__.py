@@ -6,6 +6,7 @@ import click
 
 from surffeat.cli.compute import compute
 from surffeat.cli.demo import demo
+from surffeat.cli.describe import describe
 from surffeat.cli.info import info
 from surffeat.cli.kinds import parse_kinds
 from surffeat.cli.options import USER_ERRORS
@@ -26,7 +27,7 @@ class Commands(click.Group):
             raise click.ClickException(str(error)) from error
 
 
-@click.group(cls=Commands, commands=[compute, info, plot, demo], context_settings={"show_default": True})
+@click.group(cls=Commands, commands=[compute, describe, info, plot, demo], context_settings={"show_default": True})
 @click.version_option(package_name="surffeat")
 def main() -> None:
     """Per-vertex features of meshes and point clouds: curvature, HKS, SHOT and their relatives."""

@@ -23,41 +23,46 @@ from surffeat.cli.options import (
     cause,
     kinds_option,
     normalize_option,
+    paths_argument,
+    progress_option,
     say,
     up_option,
     viewpoint_option,
+    workers_option,
 )
 from surffeat.cli.outputs import Job, Outputs, Report
 from surffeat.cli.plan import plan
 from surffeat.compute import Recipe
-from surffeat.features import FORMATS
+from surffeat.features import FORMATS, OVERLAYS
 
 _JOBS_PER_WORKER = 64  # a job is only two paths, and a long queue keeps the others busy beside one large mesh
 _CLOSING_SECONDS = 5  # by default a client waits a minute for a scheduler that has gone
 
 
 @click.command(epilog=KINDS_EPILOG)
-@click.argument("paths", nargs=-1, required=True, type=click.Path(exists=True, readable=False, path_type=Path))
+@paths_argument
 @kinds_option("curvature")
 @click.option("--out", "-o", required=True, type=FOLDER, help="The folder to write to.")
 @click.option("--format", type=click.Choice(FORMATS), default="npz")
-@click.option("--column", "-c", help="The name or index of the column that viewers show of a ply or vtp.")
+@click.option("--column", "-c", help="The column that viewers show of a ply or vtp, or the only one of a gii or curv.")
+@click.option("--negate", is_flag=True, help="Change the signs in a gii or curv, as FreeSurfer's curvature has them.")
 @normalize_option
 @viewpoint_option
 @up_option
 @click.option(
     "--dtype", type=click.Choice(["float32", "float64"]), help="By default float32, unless xyz needs float64."
 )
-@click.option("--workers", "-j", type=click.IntRange(min=1), help="Meshes at once; by default one per core.")
+@workers_option
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, which must see the same folders.")
 @click.option("--cache", type=FOLDER, help="Also keep each kind's result here, for runs with other kinds or formats.")
 @click.option("--force", is_flag=True, help="Write every output again.")
-@click.option("--progress/--no-progress", default=None, help="Show a progress bar; by default only in a terminal.")
+@progress_option
 def compute(
     paths: tuple[Path, ...],
     out: Path,
     format: str,
     column: str | None,
+    negate: bool,
     viewpoint: Triple | None,
     up: Triple | None,
     workers: int | None,
@@ -71,9 +76,11 @@ def compute(
     The output of a/cow.obj inside an input folder is OUT/a/cow.obj.npz. Outputs that are up to date are skipped, so
     running a stopped command again resumes it.
     """
-    if column is not None and format not in ("ply", "vtp"):
-        raise click.UsageError(f"--column chooses what a viewer shows of a ply or vtp file, and the format is {format}")
-    outputs = Outputs(out.absolute(), Recipe(**options), format, force, Reader(viewpoint, up).checked(), column)
+    if column is not None and format in ("npz", "csv"):
+        raise click.UsageError(f"--column is for a ply or vtp, or a gii or curv file, and the format is {format}")
+    if negate and format not in OVERLAYS:
+        raise click.UsageError(f"--negate is for a gii or curv file, and the format is {format}")
+    outputs = Outputs(out.absolute(), Recipe(**options), format, force, Reader(viewpoint, up).checked(), column, negate)
     jobs, others = plan(paths, outputs)
     if others:
         say(passed_over(others))

@@ -52,6 +52,15 @@ def triple(text: str) -> Triple:
 
 viewpoint_option = click.option("--viewpoint", type=triple, metavar="X,Y,Z", help="A position that the surface faces.")
 up_option = click.option("--up", type=triple, metavar="X,Y,Z", help="A direction that the surface faces.")
+paths_argument = click.argument(
+    "paths", nargs=-1, required=True, type=click.Path(exists=True, readable=False, path_type=Path)
+)
+workers_option = click.option(
+    "--workers", "-j", type=click.IntRange(min=1), help="Meshes at once; by default one per core."
+)
+progress_option = click.option(
+    "--progress/--no-progress", default=None, help="Show a progress bar; by default only in a terminal."
+)
 normalize_option = click.option(
     "--normalize", type=click.Choice(["radius", "area"]), help="First centre the surface, and scale this to 1."
 )

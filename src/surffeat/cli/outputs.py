@@ -59,6 +59,12 @@ class Outputs:
     force: bool = False
     reader: Reader = field(default_factory=Reader)
     column: str | None = None  # the one that a viewer shows
+    negate: bool = False
+
+    @property
+    def suffix(self) -> str:
+        """A plain .gii would be taken for a surface."""
+        return "shape.gii" if self.format == "gii" else self.format
 
     def is_current(self, job: Job) -> bool:
         """Whether the output is whole, and was made from this content, with these options and this code."""
@@ -74,7 +80,7 @@ class Outputs:
         surface = self.reader.load(job.source)
         features, complaint = self.recipe.apply(surface, n_threads)
         with replacing(self.folder / job.name) as file:
-            features.write(file, self.format, surface, column=column_key(self.column, features))
+            features.write(file, self.format, surface, column=column_key(self.column, features), negate=self.negate)
             file.flush()
             status = os.fstat(file.fileno())
             origin = (str(job.source), content, self._settings())
@@ -116,7 +122,8 @@ class Outputs:
 
     def _settings(self) -> str:
         kinds: Any = tuple(self.recipe.kinds.items())  # built-in kinds are hashable
-        return _settings(kinds, self.recipe.normalize, str(self.recipe.dtype), self.format, self.column, *self.reader)
+        writing = self.format, self.column, self.negate
+        return _settings(kinds, self.recipe.normalize, str(self.recipe.dtype), *writing, *self.reader)
 
     def _record_path(self, name: Path) -> Path:
         return self.folder / RECORDS / f"{hashlib.sha256(os.fsencode(name.as_posix())).hexdigest()[:32]}.json"

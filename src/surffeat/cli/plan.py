@@ -19,7 +19,7 @@ def plan(paths: Iterable[Path], outputs: Outputs) -> tuple[list[Job], list[Path]
     ignores_case = (outputs.folder / RECORDS.upper()).exists()
     jobs: dict[str, Job] = {}
     for source, relative in surfaces:
-        job = Job(source.absolute(), relative.with_name(f"{relative.name}.{outputs.format}"))
+        job = Job(source.absolute(), relative.with_name(f"{relative.name}.{outputs.suffix}"))
         first = jobs.setdefault(str(job.name).casefold() if ignores_case else str(job.name), job)
         if first is not job and first.source.resolve() != source.resolve():
             raise ValueError(

@@ -47,9 +47,29 @@ class _Graph(Protocol):
     def pos(self) -> Any: ...
 
 
+class _Image(Protocol):
+    """nibabel's GIFTI surfaces and volumes."""
+
+    def to_filename(self, filename: Any, /) -> Any: ...
+
+
+class _Counted(Protocol):
+    """nilearn's meshes."""
+
+    @property
+    def n_vertices(self) -> Any: ...
+
+
+class _OnMesh(Protocol):
+    """nilearn's `SurfaceImage`."""
+
+    @property
+    def mesh(self) -> Any: ...
+
+
 _Table: TypeAlias = _Array | Sequence[Sequence[float] | _Array]
 _Pair: TypeAlias = Sequence[_Table | None]  # (vertices, faces), as a tuple or a list
 
-MeshLike: TypeAlias = (
-    Surface | str | os.PathLike[str] | _Table | _Pair | _WithVertices | _WithPoints | _Scene | _OnDevice | _Graph
-)
+_Object: TypeAlias = _WithVertices | _WithPoints | _Scene | _OnDevice | _Graph | _Image | _Counted | _OnMesh
+
+MeshLike: TypeAlias = Surface | str | os.PathLike[str] | _Table | _Pair | _Object

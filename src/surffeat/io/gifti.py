@@ -7,7 +7,7 @@ from pathlib import Path
 from surffeat._extras import require
 from surffeat.errors import SurfaceError
 from surffeat.io._library import reading
-from surffeat.surface.objects import Contents
+from surffeat.surface.objects import Contents, gifti_contents
 from surffeat.surface.validation import check_size
 
 _BEST_COMPRESSION = 1032  # of zlib
@@ -22,15 +22,7 @@ def read(data: bytes, folder: Path) -> Contents:
     stream.name = str(folder / "surface.gii")  # nibabel looks for external data beside it
     with reading("GIFTI"):
         image = gifti.GiftiImage.from_file_map(gifti.GiftiImage.make_file_map({"image": stream}), mmap=False)
-        points, triangles = (image.get_arrays_from_intent(intent) for intent in ("pointset", "triangle"))
-    if len(points) != 1 or len(triangles) > 1:
-        raise SurfaceError(
-            f"a surface has one point set and one array of triangles, not {len(points)} and {len(triangles)}: "
-            "look for the .surf.gii file"
-        )
-    if triangles and triangles[0].data is None:
-        raise SurfaceError("the array of triangles has no data")
-    return Contents(points[0].data, triangles[0].data if triangles else None)
+        return gifti_contents(image)
 
 
 def _check_counts(data: bytes) -> None:

@@ -34,11 +34,22 @@ class Contents(NamedTuple):
 
 
 def contents_of(mesh: Any) -> Contents | None:
-    """Take apart a trimesh, Open3D, PyVista or PyTorch Geometric object. Return None for anything else."""
-    for base in type(mesh).__mro__:
-        if convert := _CONVERTERS.get((str(base.__module__).partition(".")[0], base.__name__)):
-            return convert(mesh)
-    return None
+    """Take apart a trimesh, Open3D, PyVista, PyTorch Geometric, GIFTI or nilearn object. None for anything else."""
+    return next((_CONVERTERS[name](mesh) for name in _class_names(mesh) if name in _CONVERTERS), None)
+
+
+def is_known_object(mesh: Any) -> bool:
+    """Whether `contents_of` takes it apart."""
+    return any(name in _CONVERTERS for name in _class_names(mesh))
+
+
+def is_volume(image: Any) -> bool:
+    """Whether this is one of nibabel's images of voxels."""
+    return ("nibabel", "SpatialImage") in _class_names(image)
+
+
+def _class_names(value: Any) -> list[tuple[str, str]]:
+    return [(str(base.__module__).partition(".")[0], base.__name__) for base in type(value).__mro__]
 
 
 def scene_contents(scene: Any) -> Contents:
@@ -143,6 +154,26 @@ def _geometric_data(data: Any) -> Contents:
     return Contents(data.pos, None if faces is None else faces.T, normals)
 
 
+def gifti_contents(image: Any) -> Contents:
+    points, triangles = (image.get_arrays_from_intent(intent) for intent in ("pointset", "triangle"))
+    if len(points) != 1 or len(triangles) > 1:
+        raise SurfaceError(
+            f"a surface has one point set and one array of triangles, not {len(points)} and {len(triangles)}: "
+            "look for the .surf.gii file"
+        )
+    if triangles and triangles[0].data is None:
+        raise SurfaceError("the array of triangles has no data")
+    return Contents(points[0].data, triangles[0].data if triangles else None)
+
+
+def _nilearn_mesh(mesh: Any) -> Contents:
+    return Contents(mesh.coordinates, mesh.faces)
+
+
+def _nilearn_hemispheres(mesh: Any) -> Contents:
+    return placed_together([(_nilearn_mesh(mesh.parts[side]), [np.eye(4)]) for side in sorted(mesh.parts)])
+
+
 _CONVERTERS: dict[tuple[str, str], Callable[[Any], Contents]] = {
     ("trimesh", "Trimesh"): lambda mesh: Contents(mesh.vertices, mesh.faces),
     ("trimesh", "PointCloud"): lambda cloud: Contents(cloud.vertices),
@@ -152,4 +183,8 @@ _CONVERTERS: dict[tuple[str, str], Callable[[Any], Contents]] = {
     ("pyvista", "DataSet"): pyvista_contents,
     ("pyvista", "MultiBlock"): _pyvista_blocks,
     ("torch_geometric", "Data"): _geometric_data,
+    ("nibabel", "GiftiImage"): gifti_contents,
+    ("nilearn", "SurfaceMesh"): _nilearn_mesh,
+    ("nilearn", "PolyMesh"): _nilearn_hemispheres,
+    ("nilearn", "SurfaceImage"): lambda image: _nilearn_hemispheres(image.mesh),
 }
