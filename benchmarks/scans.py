@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 import surffeat as sf
 from benchmarks.measure import best_seconds, shape
 
-_NEIGHBOR_COUNTS = (12, 30, 60, 120, 250, 500)
+_NEIGHBOR_COUNTS = (12, 30, 60, 120, 250)
 
 
 def run(quick):
@@ -16,7 +16,7 @@ def run(quick):
     sf.compute_features(points[:2000], ["normals", "covariance"])
     yield from _time_normals(points)
     yield from _time_covariance(points)
-    for along_rays in (True, False):
+    for along_rays in (True,) if quick else (True, False):
         yield from _sweep_errors(along_rays)
 
 
@@ -48,10 +48,10 @@ def _time_row(case, peer, ours, theirs):
 def _time_normals(points):
     from open3d.geometry import KDTreeSearchParamKNN, KDTreeSearchParamRadius
 
-    radius = _radius_holding(100, points)
+    radius = _radius_holding(30, points)
     for case, kind, search in (
         ("oriented normals, 12 neighbours", sf.Normals(), KDTreeSearchParamKNN(13)),  # Open3D counts the point itself
-        ("oriented normals, balls of 100", sf.Normals(radius), KDTreeSearchParamRadius(radius)),
+        ("oriented normals, balls of 30", sf.Normals(radius), KDTreeSearchParamRadius(radius)),
     ):
         ours = best_seconds(partial(sf.compute_features, points, kind), 3)
         yield _time_row(case, "Open3D, unoriented", ours, partial(_open3d_normals, points, search))
@@ -62,10 +62,10 @@ def _time_covariance(points):
 
     names = "Linearity", "Planarity", "Scattering", "Curvature", "Verticality"
     ids = [getattr(pgeof.EFeatureID, name) for name in names]
-    for count in (30, 100):
-        case, radius = f"covariance, balls of {count}", _radius_holding(count, points)
-        ours = best_seconds(partial(sf.compute_features, points, sf.Covariance(radius)), 3)
-        yield _time_row(case, "pgeof", ours, partial(pgeof.compute_features_selected, points, radius, 3 * count, ids))
+    radius = _radius_holding(30, points)
+    ours = best_seconds(partial(sf.compute_features, points, sf.Covariance(radius)), 3)
+    theirs = partial(pgeof.compute_features_selected, points, radius, 90, ids)  # no ball holds over 90 points
+    yield _time_row("covariance, balls of 30", "pgeof", ours, theirs)
 
 
 def sweep(along_rays, n_beams=64, n_steps=2048, seed=0):
