@@ -25,3 +25,12 @@ def dataset(data, tmp_path_factory):
         return folder / name
 
     return unpacked
+
+
+@pytest.fixture
+def geometric():
+    """`torch_geometric.data`. PyG 2.8.1 calls `torch.jit.script` on import, which torch 2.16 no longer has."""
+    torch = pytest.importorskip("torch")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(vars(torch.jit), "script", getattr(torch.jit, "script", lambda code: code))
+        return pytest.importorskip("torch_geometric.data")

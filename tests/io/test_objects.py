@@ -114,8 +114,8 @@ def test_torch_tensors_may_need_gradients_or_be_half_precision():
     assert_is_the_cloud(as_surface(vertices.bfloat16()), None)
 
 
-def test_pytorch_geometric_data_has_its_faces_transposed():
-    torch, data = pytest.importorskip("torch"), pytest.importorskip("torch_geometric.data")
+def test_pytorch_geometric_data_has_its_faces_transposed(geometric):
+    torch, data = pytest.importorskip("torch"), geometric
     mesh = data.Data(pos=torch.tensor(VERTICES), face=torch.tensor(FACES.T))
 
     assert_is_the_sample(as_surface(mesh), "mesh")

@@ -38,8 +38,7 @@ def test_a_batch_equals_the_loop(sequence, as_clouds, workers):
     torch.testing.assert_close(batch, torch.from_numpy(np.stack(loop)), atol=0, rtol=0)
 
 
-def test_a_pyg_batch_of_unequal_meshes_and_clouds_equals_the_loop():
-    geometric = pytest.importorskip("torch_geometric.data")
+def test_a_pyg_batch_of_unequal_meshes_and_clouds_equals_the_loop(geometric):
     meshes = [blob(80), (blob(120, 1)[0], np.empty((0, 3), int)), blob(100, 2)]
     graphs = [geometric.Data(pos=torch.tensor(v), face=torch.tensor(f).long().T) for v, f in meshes]
 
@@ -101,7 +100,9 @@ def test_every_tensor_of_a_result_is_moved_and_pinned(adapter, monkeypatch):
 
 
 def transformed(transform, mesh):
-    return transform(pytest.importorskip("torch_geometric.data").Data(pos=mesh[0], face=mesh[1].T))
+    from torch_geometric.data import Data
+
+    return transform(Data(pos=mesh[0], face=mesh[1].T))
 
 
 @pytest.mark.parametrize(
@@ -115,7 +116,7 @@ def transformed(transform, mesh):
         lambda mesh: transformed(adapters.SampleFeatures("xyz"), mesh),
     ],
 )
-def test_a_call_without_gradients_warns_once_and_only_if_they_are_being_recorded(call):
+def test_a_call_without_gradients_warns_once_and_only_if_they_are_being_recorded(call, geometric):
     vertices, faces = map(torch.tensor, blob(60))
     with pytest.warns(UserWarning, match="surffeat.adapters.curvature") as caught:
         call((vertices.requires_grad_(), faces))

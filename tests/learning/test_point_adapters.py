@@ -130,8 +130,7 @@ def test_standardisation_leaves_constant_columns_at_zero():
 @pytest.mark.parametrize(
     ("transform", "sizes"), [(adapters.AddFeatures(), [80, 120]), (adapters.SampleFeatures(n_points=100), [80, 100])]
 )
-def test_pygs_loader_batches_the_transforms_output(transform, sizes):
-    pytest.importorskip("torch_geometric")
+def test_pygs_loader_batches_the_transforms_output(transform, sizes, geometric):
     from torch_geometric.data import Data
     from torch_geometric.loader import DataLoader
 
@@ -148,8 +147,7 @@ def test_pygs_loader_batches_the_transforms_output(transform, sizes):
     assert all(graph.x is None for graph in graphs)
 
 
-def test_a_sample_keeps_only_the_attributes_that_still_fit():
-    geometric = pytest.importorskip("torch_geometric.data")
+def test_a_sample_keeps_only_the_attributes_that_still_fit(geometric):
     vertices, faces = map(torch.tensor, blob(80))
     stale = {"y": faces[:, 0], "edge_index": faces[:50, :2].T, "weight": torch.ones(50), "landmark_index": faces[0]}
     stale |= {"parent_index": torch.arange(80), "face_colour": torch.ones(len(faces), 3)}
@@ -165,8 +163,7 @@ def test_a_sample_keeps_only_the_attributes_that_still_fit():
     assert {name: sample[name] for name in whole} == whole
 
 
-def test_adapters_give_float32_even_at_map_coordinates():
-    geometric = pytest.importorskip("torch_geometric.data")
+def test_adapters_give_float32_even_at_map_coordinates(geometric):
     cloud = blob(80)[0] + 5e6
     added = adapters.AddFeatures("xyz", normalize=None)(geometric.Data(pos=torch.tensor(cloud)))
     assert added.x.dtype == adapters.pointnet2_inputs(cloud, "xyz", normalize=None).x.dtype == torch.float32

@@ -96,8 +96,7 @@ def test_predictions_go_back_to_the_vertices_and_faces_from_the_nearest_point():
         np.testing.assert_array_equal(carried, cdist(targets, positions).argmin(axis=1))
 
 
-def test_the_pyg_transform_interpolates_floats_and_gives_each_point_its_faces_label():
-    geometric = pytest.importorskip("torch_geometric.data")
+def test_the_pyg_transform_interpolates_floats_and_gives_each_point_its_faces_label(geometric):
     pos, face = torch.tensor(BOX.vertices), torch.tensor(BOX.faces).T
     data = geometric.Data(pos=pos, face=face, y=torch.arange(12), colour=2 * pos, part=torch.arange(8), name="box")
 
