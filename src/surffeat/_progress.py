@@ -5,6 +5,8 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cache
+from typing import Any
 
 from surffeat._kernels.threads import reporting_to
 
@@ -35,6 +37,18 @@ class _Status:
 _status: ContextVar[_Status | None] = ContextVar("surffeat_progress", default=None)
 
 
+@cache
+def bar_class() -> Any:
+    """tqdm without its process lock, which fixes multiprocessing's start method and leaks from a killed worker."""
+    from tqdm.std import TqdmDefaultWriteLock, tqdm
+
+    class Bar(tqdm):
+        monitor_interval = 0  # or a thread would outlive the call
+
+    Bar.set_lock(TqdmDefaultWriteLock.th_lock)
+    return Bar
+
+
 def announce(stage: str) -> None:
     """Name the work that follows, if progress is being shown."""
     if status := _status.get():
@@ -52,10 +66,10 @@ def show_progress(*, delay: float = 0, line: int | None = None) -> Iterator[None
     if _status.get():
         yield
         return
-    from tqdm import tqdm
-
     status = _Status()
-    bar = tqdm(desc=str(status), bar_format="[{elapsed}] {desc}", leave=False, delay=delay, position=line, miniters=0)
+    bar = bar_class()(
+        desc=str(status), bar_format="[{elapsed}] {desc}", leave=False, delay=delay, position=line, miniters=0
+    )
 
     def draw() -> None:
         bar.set_description_str(str(status), refresh=False)

@@ -1,3 +1,5 @@
+import os
+import subprocess
 import sys
 import threading
 import time
@@ -58,3 +60,29 @@ def test_each_chunk_is_reported_once_and_inner_loops_are_not(workers):
     with limited_to(workers), reporting_to(shares.append):
         in_chunks(lambda *_: in_chunks(lambda *_: None, 3, 1), 10, 3)
     assert sorted(shares) == [0, 0.25, 0.5, 0.75, 1]
+
+
+def test_showing_progress_leaves_no_thread_and_the_start_method_open():
+    script = """
+import multiprocessing, threading, surffeat
+with surffeat.show_progress():
+    pass
+assert threading.active_count() == 1
+multiprocessing.set_start_method("spawn")
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_the_worker_of_a_single_file_shows_its_own_progress(tmp_path):
+    np.savetxt(tmp_path / "points.xyz", MESH[0])
+    # Workers import afresh, so the delay is taken away at the start of every interpreter.
+    (tmp_path / "sitecustomize.py").write_text("import surffeat._progress as p; p.PATIENCE = 0")
+    command = [sys.executable, "-c", "from surffeat.cli import main; main()", "compute", "points.xyz", "-o", "out"]
+    paths = os.pathsep.join([str(tmp_path), *sys.path])
+    options = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": paths}, "capture_output": True, "check": True}
+
+    shown = subprocess.run([*command, "--kinds", "xyz", "--progress"], **options).stderr
+
+    assert b"] working" in shown
+    assert b"1/1" in shown
+    assert b"Warning" not in shown

@@ -11,9 +11,10 @@ from typing import Any
 import click
 
 from surffeat._extras import require
+from surffeat._progress import PATIENCE, show_progress
 from surffeat.batch.calls import Outcome, attempt
 from surffeat.batch.cluster import SchedulerLostError, count_threads
-from surffeat.batch.streaming import count_workers, stream, with_progress
+from surffeat.batch.streaming import count_workers, shows_progress, stream, with_progress
 from surffeat.batch.walk import passed_over
 from surffeat.cli.options import (
     FOLDER,
@@ -88,7 +89,9 @@ def compute(
     with _cluster(scheduler) as executor:
         # A local run checks here, so that it starts no worker if all is up to date. A cluster's workers check theirs.
         checked = ((job, job if executor else _unless_current(job, outputs)) for job in jobs)
-        outcomes = stream(outputs.update, checked, executor, count_workers(workers, executor), _JOBS_PER_WORKER)
+        is_watched = len(jobs) == 1 and executor is None and shows_progress(progress)
+        update = partial(_update_with_progress, outputs) if is_watched else outputs.update
+        outcomes = stream(update, checked, executor, count_workers(workers, executor), _JOBS_PER_WORKER)
         with closing(outcomes):
             for job, (report, error) in with_progress(outcomes, len(jobs), progress):
                 if error is not None:
@@ -104,6 +107,12 @@ def compute(
     say(f"{n_computed} computed, {len(jobs) - n_computed - len(failures)} up to date, {len(failures)} failed, in {out}")
     if failures:
         raise SystemExit(1)
+
+
+def _update_with_progress(outputs: Outputs, job: Job, n_threads: int) -> Report:
+    """A bar of one file says little, so its worker writes a line beneath it."""
+    with show_progress(delay=PATIENCE, line=1):
+        return outputs.update(job, n_threads)
 
 
 def _unless_current(job: Job, outputs: Outputs) -> Job | Outcome:
