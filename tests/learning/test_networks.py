@@ -49,12 +49,13 @@ def test_each_network_overfits_a_few_shapes(name, segment):
     optimizer = torch.optim.Adam(network.parameters(), 1e-2)
     for _ in range(300):
         loss = torch.nn.functional.cross_entropy(logits := run(network, shapes), labels)
-        if loss < 0.03:
+        accuracy = (logits.argmax(1) == labels).float().mean()
+        if loss < 0.03 and accuracy >= 0.99:
             break
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()
-    assert (logits.argmax(1) == labels).float().mean() >= 0.99
+    assert accuracy >= 0.99
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
