@@ -28,6 +28,7 @@ def test_the_error_on_a_mask_falls_as_its_voxels_shrink():
 
 def test_a_mask_of_thick_slices_is_right():
     assert error(mask(ORGAN.level, (0.015, 0.015, 0.06))) < 0.22
+    assert relative_rms(feature(mask(ball(1.2), (0.04, 0.04, 0.4)), "curvature"), 1 / 1.2) < 0.22  # in six slices
 
 
 @pytest.mark.parametrize(("voxels", "limit"), [(3.5, 0.2), (8, 0.1), (20, 0.03)])
@@ -96,6 +97,17 @@ def test_the_rims_of_a_can_have_its_radius(n_around, height):
     assert abs(values[[0, 3]]).max() < 1e-3
 
 
+@pytest.mark.parametrize("n_around", [100, 480])
+@pytest.mark.parametrize("kind", ["curvature", sf.Curvature(radius=0.5), sf.Curvature(radius=0.9)])
+def test_a_spheroid_of_thin_triangles_is_right(kind, n_around):
+    latitudes = np.linspace(-np.pi / 2, np.pi / 2, 12)
+    mesh = revolved(np.column_stack([np.cos(latitudes).round(12), 2 * np.sin(latitudes)]), n_around)
+    speeds = np.hypot(np.sin(latitudes), 2 * np.cos(latitudes)).repeat(n_around)
+    values = feature(mesh, kind)
+    assert values.min() > 0
+    assert relative_rms(values, np.column_stack([2 / speeds, 2 / speeds**3])) < 0.1
+
+
 def test_a_fillet_has_its_radius_beside_long_triangles():
     values = feature(turned(shaft(60, 8), 0), "curvature").reshape(-1, 60, 2)
     np.testing.assert_allclose(values[2:9, :, 0], 10, rtol=0.05)
@@ -122,12 +134,23 @@ def test_a_coarse_round_shape_has_no_creases():
     assert np.average(feature(cut_up, "mean_curvature")) == pytest.approx(1, rel=0.2)
 
 
-@pytest.mark.parametrize("level", [ORGAN.level, ball(0.81, (0, 0, 0))], ids=["organ", "symmetric"])
+@pytest.mark.parametrize(
+    "level", [ORGAN.level, lambda points: ball(1.01, 0)(points / [1, 0.7, 0.5])], ids=["organ", "ellipsoid"]
+)
 def test_a_mask_gives_the_same_in_any_pose_unit_and_order(level):
     vertices, faces = mask(level, 0.05)
     moved, new_number = renumbered(vertices @ rotation(4) * 37 + 1e3, faces, seed=4)
     expected = feature((vertices, faces), "curvature")
     np.testing.assert_allclose(37 * feature(moved, "curvature")[new_number], expected, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "level", [lambda points: ORGAN.level(abs(points) - 0.2), ball(0.81, 0)], ids=["mirrored", "ball"]
+)
+def test_a_very_symmetric_mask_gives_the_same_in_any_pose_and_unit(level):
+    vertices, faces = mask(level, 0.05)
+    moved = vertices @ rotation(4) * 37 + 1e3, faces
+    np.testing.assert_allclose(37 * feature(moved, "curvature"), feature((vertices, faces), "curvature"), atol=1e-6)
 
 
 def test_a_noisy_mesh_gives_the_same_bits_for_any_rows_and_workers():

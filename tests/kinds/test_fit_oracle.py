@@ -67,7 +67,7 @@ def slow_fit(supports, i):
         value = coefficients @ ((position / sizes) ** POWERS).prod(axis=1)
         return 2 * value / (1 + np.sqrt(1 - 4 * bend * value))
 
-    return height, np.sqrt(after / weights.sum() * len(heights) / (len(heights) - 15) / sizes.prod())
+    return height, np.sqrt(after / weights.sum() * len(heights) / (len(heights) - 15)) / sizes[1]
 
 
 def curvatures_by_differences(height, position, step):

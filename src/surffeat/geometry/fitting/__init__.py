@@ -29,12 +29,11 @@ def fit_surface(clean: Clean, radius: float | None) -> Jets:
 
 def wide_supports(surface: Prepared, radius: float | None, jets: Jets) -> Iterator[Supports]:
     """Yield the supports that remain to be fitted. Without a radius, first fit the narrowest, to learn the noise."""
-    pyramid, _, is_terraced, least_radii = surface
+    pyramid, _, least_radii = surface
     if radius is None:
         narrowest = narrowest_supports(pyramid)
-        roughness = np.ones(len(is_terraced)) if is_terraced.all() else fit_quartics(narrowest, jets)
-        radii = choose_radii(pyramid, narrowest, roughness, is_terraced)
-        radii = radii if least_radii is None else np.maximum(radii, least_radii.take(pyramid.seeds[0]))
+        roughness = np.ones(len(least_radii)) if least_radii.all() else fit_quartics(narrowest, jets)
+        radii = choose_radii(pyramid, narrowest, roughness, least_radii)
     else:
         radii = np.full(len(pyramid[1].points), min(max(radius, 1e-300), 1e3))
     if radii.any():

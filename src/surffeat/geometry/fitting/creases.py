@@ -26,13 +26,13 @@ from surffeat.surface.clean import Clean
 _NEXT, _PREVIOUS = np.array([1, 1, -2]), np.array([2, -1, -1])  # by corner: the step to that side of the same face
 
 
-def creases_and_terraces(clean: Clean, part: Ints) -> tuple[Ints, Bools]:
-    """Return one side of each crease, and for each part whether it is terraced."""
+def creases_and_terraces(clean: Clean, part: Ints) -> tuple[Ints, Floats]:
+    """Return one side of each crease, and for each part its longest edge if it is terraced, else 0."""
     assert clean.mesh is not None
     turns, n_parts = measure_turns(clean.points, clean.mesh), int(part.max()) + 1
     sides, ends, lengths, flags = notable_edges(clean.points, clean.mesh, turns)
     if not len(sides):
-        return sides, np.zeros(n_parts, bool)
+        return sides, np.zeros(n_parts)
     own_part, is_sharp = part.take(ends[:, 0]), flags & SHARP > 0
     is_facet, n_vertices = flags & FACET > 0, np.bincount(part)
 
@@ -42,8 +42,8 @@ def creases_and_terraces(clean: Clean, part: Ints) -> tuple[Ints, Bools]:
     # A mask is made of steps, or along an axis of a few narrow facets, as a thin vessel is.
     has_steps = by_part(lengths * (is_sharp & (flags & STEP > 0))) > 0.25 * by_part(lengths * is_sharp)
     is_terraced = has_steps | (by_part(is_sharp & (flags & OBTUSE > 0)) > 0.3 * n_vertices)
+    sums = np.zeros((n_parts, 4))
     if is_terraced.any():
-        sums = np.zeros((n_parts, 4))
         _sum_over_faces(clean.points, clean.mesh.faces, part, turns, sums)
         n_faces, n_flat_sides, area, longest_square = sums.T
         # Noise has no exactly flat edges, and a third of a mesh of quads' are. A lattice has no long ones, as CAD has.
@@ -55,7 +55,7 @@ def creases_and_terraces(clean: Clean, part: Ints) -> tuple[Ints, Bools]:
     is_crease = is_drawn.take(own_part) & ~is_facet & (is_sharp | ~is_subdivided.take(own_part))
     if is_crease.any():
         is_crease &= _is_in_a_line(clean, ends, lengths, flags & (EXACT | SHARP) == EXACT | SHARP)
-    return sides[is_crease], is_terraced
+    return sides[is_crease], np.sqrt(sums[:, 3]) * is_terraced
 
 
 def _is_in_a_line(clean: Clean, ends: Ints, lengths: Floats, is_exact: Bools) -> Bools:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from surffeat._kernels.jit import kernel
-from surffeat._types import Bools, Floats, Ints
+from surffeat._types import Floats, Ints
 from surffeat.geometry.fitting.jets import empty_jets
 from surffeat.geometry.fitting.pyramid import Pyramid
 from surffeat.geometry.fitting.quartic import fit_quartics
@@ -23,8 +23,7 @@ _ROUNDING = 1e-4  # a roughness that is not worth widening for
 _RELUCTANCE = 0.1  # in log roughness, for each rung and twice for the first: a level ladder is not climbed
 _SOFTNESS = 0.8  # in log roughness: a rung this far above the lowest gets no weight
 _LEAST_CLIMB = 0.3  # in rungs: below it the narrowest support stays
-# In narrowest supports. Under 7 voxels no mask was better off, nor under 11 one too small for a second rung.
-_LEAST_ON_TERRACES, _MORE_IF_SMALL = 2.8, 1.7
+_MORE_IF_SMALL = 0.6  # on the least radius. Balls and vessels too small for a second rung were best at 11 voxels
 
 
 class _Rung(NamedTuple):
@@ -35,12 +34,12 @@ class _Rung(NamedTuple):
     coverage: Floats  # the share of the fits that had samples to spare
 
 
-def choose_radii(pyramid: Pyramid, narrowest: Supports, roughness: Floats, is_terraced: Bools) -> Floats:
+def choose_radii(pyramid: Pyramid, narrowest: Supports, roughness: Floats, least_radii: Floats) -> Floats:
     """A radius for each node of level 1, or 0 where the narrowest supports, whose `roughness` is given, are best."""
     tallies = np.zeros((len(pyramid[2].points), 4))
     _tally(roughness, narrowest.semi_axes, pyramid.parents[1].take(pyramid.parents[0]), tallies)
-    is_terraced = is_terraced.take(pyramid.seeds[0].take(pyramid.seeds[1]))
-    rungs, costs = _climb(pyramid, tallies, is_terraced)
+    least_radii = least_radii.take(pyramid.seeds[0])
+    rungs, costs = _climb(pyramid, tallies, least_radii.take(pyramid.seeds[1]))
     roughnesses, radii, coverages = np.array(rungs).transpose(1, 0, 2)
     weights = np.maximum(1 - (costs - costs.min(axis=0)) / _SOFTNESS, 0) ** 2
     weights /= weights.sum(axis=0)
@@ -48,12 +47,12 @@ def choose_radii(pyramid: Pyramid, narrowest: Supports, roughness: Floats, is_te
     correction = -0.1 * np.log(np.clip((weights * roughnesses).sum(axis=0) / 0.004, 0.25, 10))
     choices = np.column_stack([np.arange(len(weights)) @ weights, (weights * np.log(radii)).sum(axis=0) + correction])
     climbs, log_radius = pyramid.blurred(choices, 2, 1).T
-    least = _LEAST_ON_TERRACES + _MORE_IF_SMALL * (1 - coverages[2] if len(rungs) > 2 else 1)
-    chosen = np.maximum(np.exp(log_radius) * (climbs > _LEAST_CLIMB), least * radii[0] * is_terraced)
-    return chosen.take(pyramid.parents[1])
+    if not pyramid.is_cloud:
+        least_radii *= 1 + _MORE_IF_SMALL * (1 - coverages[2].take(pyramid.parents[1]) if len(rungs) > 2 else 1)
+    return np.maximum((np.exp(log_radius) * (climbs > _LEAST_CLIMB)).take(pyramid.parents[1]), least_radii)
 
 
-def _climb(pyramid: Pyramid, tallies: Floats, is_terraced: Bools) -> tuple[list[_Rung], Floats]:
+def _climb(pyramid: Pyramid, tallies: Floats, least_radii: Floats) -> tuple[list[_Rung], Floats]:
     """Try rungs until every region is past its best. A rung's cost is about its log roughness, less that of rung 0."""
     nodes: Ints = np.arange(len(tallies))
     rungs, costs = [], [np.zeros(len(tallies))]
@@ -66,11 +65,11 @@ def _climb(pyramid: Pyramid, tallies: Floats, is_terraced: Bools) -> tuple[list[
         rise = np.log((after.roughness + _ROUNDING) / (before.roughness + 1e-9)) + _RELUCTANCE
         if height == 1:
             rise += _RELUCTANCE + np.minimum(10 * after.roughness, 0.4)  # a coarse, clean mesh is rough on every rung
-            rise = np.where(is_terraced, np.minimum(rise, -_SOFTNESS), rise)
             rungs.append(before)
-        rise += 10 * np.maximum(0.5 - after.coverage, 0) / (2 * after.coverage + 1e-3)  # too coarse a level to fit
+        rise = np.where(1.5 * before.radius.take(nodes) < least_radii, np.minimum(rise, -_SOFTNESS)[nodes], rise[nodes])
+        rise += (10 * np.maximum(0.5 - after.coverage, 0) / (2 * after.coverage + 1e-3))[nodes]  # too coarse to fit
         rungs.append(_Rung._make(values.take(nodes) for values in after))
-        costs.append(np.where(is_done, np.inf, costs[-1] + rise.take(nodes)))
+        costs.append(np.where(is_done, np.inf, costs[-1] + rise))
         is_done = costs[-1] > np.min(costs, axis=0) + _SOFTNESS
         if is_done.all():
             break

@@ -22,12 +22,12 @@ class Merger(NamedTuple):
     bends: Floats  # 0 where the normals around a node agree, up to 1 where they cancel
 
 
-def merge(fine: Level, priorities: Floats, is_crowded: Bools | None) -> Merger:
+def merge(fine: Level, priorities: Floats, rows: Ints, is_crowded: Bools | None) -> Merger:
     """Seeds are taken by falling priority, so the result depends on neither the pose nor the nodes' numbers.
 
     `is_crowded` is for a cloud: the nodes whose nearest neighbours don't show the surface.
     """
-    parents, seeds = group_around_seeds(fine, priorities)
+    parents, seeds = group_around_seeds(fine, priorities, rows)
     children, m = group_by(parents, len(seeds)), len(seeds)
     points, normals, weights = np.empty((m, 3)), np.empty((m, 3)), np.empty(m)
     in_chunks(_average_children, m, 16384, fine, children, points, normals, weights)

@@ -8,7 +8,7 @@ from surffeat._kernels.jit import kernel
 from surffeat._kernels.lanes import peek
 from surffeat._kernels.vectors import dot, minus, plus, scaled, set_row, triple
 from surffeat._remembered import remembered
-from surffeat._types import Bools, Floats, Ints
+from surffeat._types import Floats, Ints
 from surffeat.geometry.faces import normals_and_areas
 from surffeat.geometry.fitting.creases import creases_and_terraces, cut_along
 from surffeat.geometry.fitting.graphs import graph_of, nearest_links, outvote_islands
@@ -22,6 +22,7 @@ from surffeat.geometry.vicinity import DOZEN
 from surffeat.surface.adjacency import Mesh, next_side
 from surffeat.surface.clean import Clean
 
+_TERRACES_PER_SUPPORT = 5  # 7 cubic voxels. No mask that was tried did better with less
 _PLANES_PER_QUARTIC = 1.7  # in radii: a plane needs the next scan line, and a curve one more
 
 
@@ -30,8 +31,7 @@ class Prepared(NamedTuple):
 
     pyramid: Pyramid
     vertices: Ints  # each node's vertex. A vertex on a crease has an empty node, and later one for each smooth side
-    is_terraced: Bools
-    least_radii: Floats | None  # for a cloud: what it takes to see past its scan lines or repeated scans
+    least_radii: Floats  # what it takes to see past terraces, scan lines or repeated scans; else 0
 
 
 @remembered
@@ -40,14 +40,15 @@ def prepared(clean: Clean) -> Prepared:
         return _prepared_cloud(clean)
     vertices = np.arange(len(clean.points), dtype=np.uint32)
     part = label_parts(len(vertices), clean.mesh.faces)
-    creases, is_terraced = creases_and_terraces(clean, part)
-    is_terraced = is_terraced.take(part)
+    creases, terraces = creases_and_terraces(clean, part)
+    least_radii = (_TERRACES_PER_SUPPORT * terraces).take(part)
+    cut = clean
     if len(creases):
-        clean, originals = cut_along(clean, creases)
-        assert clean.mesh is not None
+        cut, originals = cut_along(clean, creases)
+        assert cut.mesh is not None
         vertices = np.concatenate([vertices, originals])
-        part, is_terraced = label_parts(len(vertices), clean.mesh.faces), is_terraced.take(vertices)
-    return Prepared(Pyramid(_level_of_mesh(clean), part, None), vertices, is_terraced, None)
+        part, least_radii = label_parts(len(vertices), cut.mesh.faces), least_radii.take(vertices)
+    return Prepared(Pyramid(_level_of_mesh(cut), part, clean.first_rows().take(vertices), None), vertices, least_radii)
 
 
 def _level_of_mesh(clean: Clean) -> Level:
@@ -86,7 +87,7 @@ def _prepared_cloud(clean: Clean) -> Prepared:
     level = make_level(
         cloud.points, normals, normals.any(axis=1).astype(float), graph_of(links, normals), is_round=True
     )
-    return Prepared(Pyramid(level, part, is_crowded), vertices, np.zeros(n, bool), least_radii)
+    return Prepared(Pyramid(level, part, clean.first_rows().take(vertices), is_crowded), vertices, least_radii)
 
 
 def _zero_where_missing(normals: Floats) -> Floats:

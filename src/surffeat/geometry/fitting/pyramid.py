@@ -15,6 +15,7 @@ _MOST_BEND = 0.25
 class Pyramid:
     """Level 0 is the surface itself. The others are made when first asked for, and do not depend on the pose.
 
+    `rows` has each node's row among the caller's, which breaks the ties of a very symmetric shape.
     `is_crowded` is None for a mesh. For a cloud it flags the points whose nearest neighbours don't show the surface.
 
     Attributes:
@@ -25,14 +26,14 @@ class Pyramid:
         is_sound: for each level, False at the nodes that are too coarse to stand for the surface.
     """
 
-    def __init__(self, finest: Level, part: Ints, is_crowded: Bools | None) -> None:
+    def __init__(self, finest: Level, part: Ints, rows: Ints, is_crowded: Bools | None) -> None:
         self._levels, points = [finest], finest.points
         self.is_cloud, self._is_crowded = is_crowded is not None, is_crowded
         self.parents: list[Ints] = []
         self.children: list[Neighbors] = []
         self.seeds: list[Ints] = []
         self.is_sound: list[Bools] = [np.ones(len(points), bool)]
-        self._part = part
+        self._part, self._rows = part, rows
         self._bends: Floats = np.ones(len(points))
         numbers = np.arange(len(points) + 1, dtype=np.uint32)
         self.each_vertex = Neighbors(numbers, numbers[:-1])
@@ -44,7 +45,8 @@ class Pyramid:
     def __getitem__(self, height: int) -> Level:
         while len(self._levels) <= height:
             priorities = abs(2 * (self._phases - np.floor(self._phases)) - 1)  # with no jump for a tie to straddle
-            level, parents, children, seeds, bends = merge(self._levels[-1], priorities, self._is_crowded)
+            level, parents, children, seeds, bends = merge(self._levels[-1], priorities, self._rows, self._is_crowded)
+            self._rows = self._rows.take(seeds)
             self._phases, self._part = self._phases.take(seeds) * 0.618, self._part.take(seeds)
             # Noise bends the normals too, but less with each level.
             is_gentle = bends < np.maximum(self._bends.take(seeds), _MOST_BEND)

@@ -49,8 +49,9 @@ class _Scratch(NamedTuple):
 
 
 def fit_quartics(supports: Supports, out: Jets) -> Floats:
-    """Write the served vertices' jets, and return each support's roughness: the RMS residual over the radius.
+    """Write the served vertices' jets. Return each support's roughness: the RMS residual over the shorter semi-axis.
 
+    The shorter, because what the fit misses along a thin support spoils the curvature across it.
     A support without a normal or neighbours gives NaN. The roughness is NaN unless it has more samples than terms.
     """
     n = len(supports.starts)
@@ -85,7 +86,7 @@ def _fit(
         fit = scratch.coefficients, where(counts > 1.0, bend, np.nan)
         write_jets(supports, first, n_lanes, search.frames, fit, scratch.rows, out)
         variance = residual / moment(scratch.moments, 0, 0) * counts / (counts - N_TERMS)
-        store(roughness, first, where(counts > N_TERMS, sqrt(variance / (semi_axes[0] * semi_axes[1])), np.nan))
+        store(roughness, first, where(counts > N_TERMS, sqrt(variance) / semi_axes[1], np.nan))
 
 
 @step

@@ -19,15 +19,14 @@ _TIE = 1e-6  # of priorities, which run from 0 to 1, and relative between length
 _UNDECIDED, _ABSORBED, _SEED = range(3)
 
 
-def group_around_seeds(level: Level, priorities: Floats) -> tuple[Ints, Ints]:
+def group_around_seeds(level: Level, priorities: Floats, rows: Ints) -> tuple[Ints, Ints]:
     """Return each node's group, and each group's seed. The groups are in the order of their seeds."""
-    n = len(priorities)
-    leaders = np.empty(n, np.uint32)
-    # Around an axis of revolution whole rings tie. Rounding must then decide, or the levels would never shrink.
-    for tie in (_TIE, -1e-300):
-        states = np.zeros(n, np.uint8)
-        if _choose_seeds(level, priorities, tie, leaders, states) < 0.7 or np.mean(states == _SEED) < 0.35:
-            break
+    n, tie = len(priorities), _TIE
+    leaders, states = np.empty(n, np.uint32), np.zeros(n, np.uint8)
+    if _choose_seeds(level, priorities, tie, leaders, states) >= 0.7 and np.mean(states == _SEED) >= 0.35:
+        # Around an axis of revolution whole rings tie, and the levels would never shrink. The caller's rows decide.
+        priorities, tie, states = priorities + 1e-3 * (rows * 0.618034 % 1), -1e-300, np.zeros(n, np.uint8)
+        _choose_seeds(level, priorities, tie, leaders, states)
     in_chunks(_follow_nearest_seeds, n, 8192, level, priorities, tie, states, leaders)
     seeds = np.flatnonzero(leaders == np.arange(n, dtype=np.uint32)).astype(np.uint32)
     groups = np.empty(n, np.uint32)
