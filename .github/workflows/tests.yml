@@ -18,14 +18,13 @@ jobs:
       fail-fast: false
       matrix:
         os: [ubuntu-latest, macos-latest, windows-latest]
-        python: ["3.11", "3.12"]
     runs-on: ${{ matrix.os }}
     timeout-minutes: 45
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: ${{ matrix.python }}
+          python-version-file: .python-version
           cache: pip
       - name: Open3D's system libraries, and torch without CUDA
         if: runner.os == 'Linux'
@@ -36,5 +35,5 @@ jobs:
       - run: pip install --editable ".[test,lint]"
       - run: pytest --quiet
       - run: bash scripts/test-checked --quiet
-      - if: runner.os == 'Linux' && matrix.python == '3.11'
+      - if: runner.os == 'Linux'
         run: bash scripts/lint

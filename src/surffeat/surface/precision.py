@@ -36,7 +36,7 @@ def rounding_steps(sample: Floats, positions: Floats) -> Floats:
     if (float32_errors <= slack + text_errors).all():
         grids.append(lambda x: np.spacing(x.astype(np.float32)).astype(np.float64))
     for step_at in grids:
-        if _is_rounding(values, step_at(values), float(step_at(typical)), extent):
+        if _is_rounding(values, step_at(values), float(step_at(typical)), float(extent)):
             steps = np.maximum(steps, step_at(sizes))
     return steps
 
