@@ -97,6 +97,7 @@ def test_probabilities_are_cut_at_a_half():
     [
         (np.zeros((3, 3, 3)), {}, "empty"),
         (np.zeros((0, 3, 3)), {}, "empty"),
+        ("aseg.mgz", {}, "nibabel.load"),
         (np.ones((3, 3)), {}, "three axes"),
         (np.ones((3, 3, 3, 2)), {}, "one volume at a time"),
         (np.full((3, 3, 3), -1000), {}, "negative values"),

@@ -66,6 +66,11 @@ def test_regions_share_out_the_area_as_archimedes_says():
         sf.describe((vertices, faces), regions=[0, 1])
 
 
+def test_a_bare_array_of_voxels_is_sent_to_from_mask():
+    with pytest.raises(sf.SurfaceError, match="from_mask"):
+        sf.describe(np.ones((5, 5, 5)))
+
+
 def test_a_shape_that_fails_gets_a_row_and_one_warning():
     with pytest.warns(sf.FailedShapesWarning, match="1 of the shapes failed"):
         table = sf.describe(["missing.obj", SPHERE], n_eigen=0)

@@ -92,6 +92,11 @@ def is_label_image(mesh: Any) -> bool:
     return _format(_plain_name(Path(mesh))) == "nifti" if isinstance(mesh, str | os.PathLike) else is_volume(mesh)
 
 
+def is_voxel_array(value: Any) -> bool:
+    """Whether this is an array with three axes that cannot be a stack of clouds."""
+    return getattr(value, "ndim", None) == 3 and value.shape[-1] != 3 and not is_volume(value)
+
+
 def each_label(image: Any) -> Iterator[tuple[int, Surface]]:
     """The labels of what `is_label_image`, and their surfaces."""
     with _naming(image):
@@ -120,6 +125,8 @@ def as_surface(mesh: MeshLike) -> Surface:
         return Surface(mesh)
     if is_volume(mesh):
         return from_mask(mesh)
+    if is_voxel_array(mesh):
+        raise SurfaceError("an array with three axes is no mesh: for a mask, pass from_mask(mask, spacing)")
     if contents := contents_of(mesh):
         return _assemble(contents)
     if hasattr(mesh, "__array__"):
@@ -142,6 +149,8 @@ def _naming(source: Any) -> Iterator[None]:
 
 
 def _image(source: Any) -> LabelImage:
+    if not is_label_image(source):
+        raise SurfaceError("only .nii and .nii.gz masks are read by path: pass an array, or nibabel.load(path)")
     return labels_of(source) if is_volume(source) else read_labels(_bytes_of(Path(source)))
 
 

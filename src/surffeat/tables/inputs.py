@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from surffeat.io import is_voxel_array
 from surffeat.surface.objects import is_known_object
 
 
@@ -14,7 +15,9 @@ def is_one_mesh(value: Any) -> bool:
         return not Path(value).expanduser().is_dir()
     if isinstance(value, tuple | list) and len(value) == 2 and _first_number(value[0], 2) is not None:
         return value[1] is None or isinstance(_first_number(value[1], 2), int)
-    return is_known_object(value) or not isinstance(value, Iterable) or _first_number(value, 2) is not None
+    if is_known_object(value) or is_voxel_array(value):
+        return True
+    return not isinstance(value, Iterable) or _first_number(value, 2) is not None
 
 
 def _first_number(value: Any, n_axes: int) -> float | None:
