@@ -34,3 +34,12 @@ def write_off():
         return path
 
     return write
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request):
+    import torch
+
+    if request.param == "cuda" and not torch.cuda.is_available():
+        pytest.skip("there is no CUDA device")
+    return torch.empty(0, device=request.param).device

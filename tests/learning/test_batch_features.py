@@ -29,22 +29,24 @@ def sequence():
 
 @pytest.mark.parametrize("workers", [1, 3])
 @pytest.mark.parametrize("as_clouds", [False, True])
-def test_a_batch_equals_the_loop(sequence, as_clouds, workers):
-    points, faces = sequence[0].float(), None if as_clouds else sequence[1]
+def test_a_batch_equals_the_loop(sequence, as_clouds, workers, device):
+    points, faces = sequence[0].float().to(device), None if as_clouds else sequence[1].to(device)
     loop = [sf.compute_features((shape, faces), KINDS, normalize="area").stack() for shape in points]
 
     batch = adapters.batch_features(points, KINDS, faces, normalize="area", workers=workers)
 
-    torch.testing.assert_close(batch, torch.from_numpy(np.stack(loop)), atol=0, rtol=0)
+    torch.testing.assert_close(batch, torch.from_numpy(np.stack(loop)).to(device), atol=0, rtol=0)
 
 
-def test_a_pyg_batch_of_unequal_meshes_and_clouds_equals_the_loop(geometric):
+def test_a_pyg_batch_of_unequal_meshes_and_clouds_equals_the_loop(geometric, device):
     meshes = [blob(80), (blob(120, 1)[0], np.empty((0, 3), int)), blob(100, 2)]
     graphs = [geometric.Data(pos=torch.tensor(v), face=torch.tensor(f).long().T) for v, f in meshes]
+    batch = geometric.Batch.from_data_list(graphs).to(device)
 
-    values, valid = adapters.batch_features(geometric.Batch.from_data_list(graphs), "curvature", return_valid=True)
+    values, valid = adapters.batch_features(batch, "curvature", return_valid=True)
 
-    np.testing.assert_array_equal(values, np.vstack([sf.compute_features(mesh).stack() for mesh in meshes]))
+    assert values.device == valid.device == device
+    np.testing.assert_array_equal(values.cpu(), np.vstack([sf.compute_features(mesh).stack() for mesh in meshes]))
     assert valid.tolist() == [True] * 300
 
 
@@ -97,6 +99,20 @@ def test_every_tensor_of_a_result_is_moved_and_pinned(adapter, monkeypatch):
     for moved in (batch.to("meta", non_blocking=True), batch.pin_memory()):
         assert [tensor.is_meta for tensor in tensors_of(moved)] == [True] * len(tensors_of(batch))
     assert not any(tensor.is_meta for tensor in tensors_of(batch))
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
+@pytest.mark.parametrize("adapter", ADAPTERS)
+def test_a_loaders_pinned_batch_reaches_cuda_unchanged(adapter):
+    items = [adapter(blob(60)), adapter(blob(80))]
+    (pinned,) = torch.utils.data.DataLoader(items, batch_size=2, collate_fn=adapters.collate, pin_memory=True)
+
+    moved = pinned.to("cuda", non_blocking=True)
+
+    assert all(tensor.is_pinned() for tensor in tensors_of(pinned))
+    for tensor, expected in zip(tensors_of(moved), tensors_of(adapters.collate(items)), strict=True):
+        assert tensor.is_cuda
+        assert tensor.cpu().to_dense().equal(expected.to_dense())
 
 
 def transformed(transform, mesh):

@@ -1,5 +1,6 @@
 """Features of a whole batch of tensors, inside a training loop."""
 
+import math
 import warnings
 from typing import Any
 
@@ -81,13 +82,19 @@ def _compute_each(
 
 
 def _split_tensors(points: Tensor, faces: Any) -> list[Any]:
-    vertices = as_numbers(points, "points")
+    return list(zip(as_numbers(points, "points"), faces_of_each(faces, points.shape[:1]), strict=True))
+
+
+def faces_of_each(faces: Any, batch: tuple[int, ...]) -> list[Any]:
+    """The (M, 3) faces, or None, of each shape of a batch with these axes."""
     if faces is None:
-        return list(vertices)
+        return [None] * math.prod(batch)
     faces = as_numbers(faces, "faces")
-    if faces.shape[-1:] != (3,) or faces.ndim < 2 or faces.shape[:-2] not in ((), (len(vertices),)):
-        raise SurfaceError(f"faces must have shape (M, 3) or ({len(vertices)}, M, 3), not {faces.shape}")
-    return list(zip(vertices, np.broadcast_to(faces, (len(vertices), *faces.shape[-2:])), strict=True))
+    if faces.shape[-1:] != (3,) or faces.ndim < 2 or faces.shape[:-2] not in ((), batch):
+        own = f" or ({', '.join(map(str, batch))}, M, 3)" if batch else ""
+        raise SurfaceError(f"faces must have shape (M, 3){own}, not {faces.shape}")
+    faces = np.broadcast_to(faces, (*batch, *faces.shape[-2:]))
+    return [faces[place] for place in np.ndindex(*batch)]
 
 
 def _split_graphs(graphs: Any) -> list[Any]:

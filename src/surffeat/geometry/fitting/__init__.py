@@ -1,7 +1,5 @@
 """A local polynomial at each vertex, over a support that is chosen from the data or given as a radius."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from surffeat._types import Floats, Ints
@@ -9,7 +7,7 @@ from surffeat.geometry.fitting.jets import Jets, empty_jets
 from surffeat.geometry.fitting.ladder import choose_radii
 from surffeat.geometry.fitting.prepared import Prepared, prepared
 from surffeat.geometry.fitting.quartic import fit_quartics
-from surffeat.geometry.fitting.supports import Supports, narrowest_supports, supports_of_radii
+from surffeat.geometry.fitting.supports import narrowest_supports, supports_of_radii
 from surffeat.surface.clean import Clean
 
 
@@ -17,8 +15,9 @@ def fit_surface(clean: Clean, radius: float | None) -> Jets:
     """Fit each vertex within `radius`, or a support of its own. One on a crease takes the fit of one side."""
     surface = prepared(clean)
     jets = empty_jets(len(surface.vertices))
-    for supports in wide_supports(surface, radius, jets):
-        fit_quartics(supports, jets)
+    if (radii := wide_radii(surface, radius, jets)).any():
+        for supports in supports_of_radii(surface.pyramid, radii):
+            fit_quartics(supports, jets)
     if len(surface.vertices) == len(clean.points):
         return jets
     nodes = node_of_each_vertex(surface, jets, len(clean.points))
@@ -27,17 +26,14 @@ def fit_surface(clean: Clean, radius: float | None) -> Jets:
     return jets
 
 
-def wide_supports(surface: Prepared, radius: float | None, jets: Jets) -> Iterator[Supports]:
-    """Yield the supports that remain to be fitted. Without a radius, first fit the narrowest, to learn the noise."""
-    pyramid, _, least_radii = surface
+def wide_radii(surface: Prepared, radius: float | None, jets: Jets) -> Floats:
+    """What remains to be fitted at each node of level 1, or 0. Without a radius, first fit the narrowest supports."""
+    pyramid, least_radii = surface.pyramid, surface.least_radii
     if radius is None:
         narrowest = narrowest_supports(pyramid)
         roughness = np.ones(len(least_radii)) if least_radii.all() else fit_quartics(narrowest, jets)
-        radii = choose_radii(pyramid, narrowest, roughness, least_radii)
-    else:
-        radii = np.full(len(pyramid[1].points), min(max(radius, 1e-300), 1e3))
-    if radii.any():
-        yield from supports_of_radii(pyramid, radii)
+        return choose_radii(pyramid, narrowest, roughness, least_radii)
+    return np.full(len(pyramid[1].points), min(max(radius, 1e-300), 1e3))
 
 
 def node_of_each_vertex(surface: Prepared, jets: Jets, n_vertices: int) -> Ints:

@@ -17,13 +17,14 @@ from surffeat.geometry.fitting.pyramid import Pyramid
 from surffeat.geometry.fitting.quartic import fit_quartics
 from surffeat.geometry.fitting.supports import Supports, trial_supports
 
-_MOST_RUNGS = 9
-_SWEEPS = 3  # of blurring, so that a few dozen fits decide together
-_ROUNDING = 1e-4  # a roughness that is not worth widening for
-_RELUCTANCE = 0.1  # in log roughness, for each rung and twice for the first: a level ladder is not climbed
-_SOFTNESS = 0.8  # in log roughness: a rung this far above the lowest gets no weight
-_LEAST_CLIMB = 0.3  # in rungs: below it the narrowest support stays
-_MORE_IF_SMALL = 0.6  # on the least radius. Balls and vessels too small for a second rung were best at 11 voxels
+MOST_RUNGS = 9
+SWEEPS = 3  # of blurring, so that a few dozen fits decide together
+ROUNDING = 1e-4  # a roughness that is not worth widening for
+RELUCTANCE = 0.1  # in log roughness, for each rung and twice for the first: a level ladder is not climbed
+SOFTNESS = 0.8  # in log roughness: a rung this far above the lowest gets no weight
+LEAST_CLIMB = 0.3  # in rungs: below it the narrowest support stays
+MORE_IF_SMALL = 0.6  # on the least radius. Balls and vessels too small for a second rung were best at 11 voxels
+CORRECTION, USUAL_ROUGHNESS, CORRECTED = -0.1, 0.004, (0.25, 10)  # a power of the roughness, its unit and its range
 
 
 class _Rung(NamedTuple):
@@ -41,15 +42,15 @@ def choose_radii(pyramid: Pyramid, narrowest: Supports, roughness: Floats, least
     least_radii = least_radii.take(pyramid.seeds[0])
     rungs, costs = _climb(pyramid, tallies, least_radii.take(pyramid.seeds[1]))
     roughnesses, radii, coverages = np.array(rungs).transpose(1, 0, 2)
-    weights = np.maximum(1 - (costs - costs.min(axis=0)) / _SOFTNESS, 0) ** 2
+    weights = np.maximum(1 - (costs - costs.min(axis=0)) / SOFTNESS, 0) ** 2
     weights /= weights.sum(axis=0)
     # On very rough data the curvature's bias sets in before the residuals show it. The power was fitted to 30 inputs.
-    correction = -0.1 * np.log(np.clip((weights * roughnesses).sum(axis=0) / 0.004, 0.25, 10))
+    correction = CORRECTION * np.log(np.clip((weights * roughnesses).sum(axis=0) / USUAL_ROUGHNESS, *CORRECTED))
     choices = np.column_stack([np.arange(len(weights)) @ weights, (weights * np.log(radii)).sum(axis=0) + correction])
     climbs, log_radius = pyramid.blurred(choices, 2, 1).T
     if not pyramid.is_cloud:
-        least_radii *= 1 + _MORE_IF_SMALL * (1 - coverages[2].take(pyramid.parents[1]) if len(rungs) > 2 else 1)
-    return np.maximum((np.exp(log_radius) * (climbs > _LEAST_CLIMB)).take(pyramid.parents[1]), least_radii)
+        least_radii *= 1 + MORE_IF_SMALL * (1 - coverages[2].take(pyramid.parents[1]) if len(rungs) > 2 else 1)
+    return np.maximum((np.exp(log_radius) * (climbs > LEAST_CLIMB)).take(pyramid.parents[1]), least_radii)
 
 
 def _climb(pyramid: Pyramid, tallies: Floats, least_radii: Floats) -> tuple[list[_Rung], Floats]:
@@ -57,20 +58,20 @@ def _climb(pyramid: Pyramid, tallies: Floats, least_radii: Floats) -> tuple[list
     nodes: Ints = np.arange(len(tallies))
     rungs, costs = [], [np.zeros(len(tallies))]
     is_done = np.zeros(len(tallies), bool)
-    for height in range(1, _MOST_RUNGS):
+    for height in range(1, MOST_RUNGS):
         # Both rungs are averaged over the same area, or a lone bump would look like noise.
         above = _try_rung(pyramid, height)
-        pooled = pyramid.blurred(np.hstack([tallies, above]), height + 1, _SWEEPS)
+        pooled = pyramid.blurred(np.hstack([tallies, above]), height + 1, SWEEPS)
         before, after = _means(pooled[:, :4]), _means(pooled[:, 4:])
-        rise = np.log((after.roughness + _ROUNDING) / (before.roughness + 1e-9)) + _RELUCTANCE
+        rise = np.log((after.roughness + ROUNDING) / (before.roughness + 1e-9)) + RELUCTANCE
         if height == 1:
-            rise += _RELUCTANCE + np.minimum(10 * after.roughness, 0.4)  # a coarse, clean mesh is rough on every rung
+            rise += RELUCTANCE + np.minimum(10 * after.roughness, 0.4)  # a coarse, clean mesh is rough on every rung
             rungs.append(before)
-        rise = np.where(1.5 * before.radius.take(nodes) < least_radii, np.minimum(rise, -_SOFTNESS)[nodes], rise[nodes])
+        rise = np.where(1.5 * before.radius.take(nodes) < least_radii, np.minimum(rise, -SOFTNESS)[nodes], rise[nodes])
         rise += (10 * np.maximum(0.5 - after.coverage, 0) / (2 * after.coverage + 1e-3))[nodes]  # too coarse to fit
         rungs.append(_Rung._make(values.take(nodes) for values in after))
         costs.append(np.where(is_done, np.inf, costs[-1] + rise))
-        is_done = costs[-1] > np.min(costs, axis=0) + _SOFTNESS
+        is_done = costs[-1] > np.min(costs, axis=0) + SOFTNESS
         if is_done.all():
             break
         tallies, nodes = pyramid.summed(above, height + 1), pyramid.parents[height + 1].take(nodes)

@@ -11,6 +11,8 @@ from surffeat._kernels.vectors import dot, minus, plus, scaled, set_row, tangent
 from surffeat._types import Floats
 from surffeat.surface.adjacency import Neighbors
 
+LEAST_SQUARE = 0.3  # of a semi-axis, in the shortest edge's: for edges in one line, or along a noisy normal
+LEAST_RIM_SHARE = 0.21  # of the second moments along a rim, for the axes to follow it
 _CHUNK = 8192
 
 
@@ -62,7 +64,7 @@ def _measure_ellipses(start: int, stop: int, is_round: bool, level: Level) -> No
         larger = (uu + vv) / 2 if is_round else _along(uu, uv, vv, cos, sin)
         share = 2 / max(offsets[node + 1] - offsets[node], 1)
         set_row(level.long_axes, node, plus(scaled(along_u, cos), scaled(along_v, sin)))
-        least = 0.3 * shortest if shortest < np.inf else 1e-200  # for edges in one line, or along a noisy normal
+        least = LEAST_SQUARE * shortest if shortest < np.inf else 1e-200
         level.semi_axes[node, 0] = np.sqrt(max(share * larger, least))
         level.semi_axes[node, 1] = np.sqrt(max(share * (uu + vv - larger), least))
 
@@ -79,6 +81,6 @@ def _long_axis(uu: float, uv: float, vv: float, rim_u: float, rim_v: float) -> t
         length = np.sqrt(rim_u * rim_u + rim_v * rim_v)
         cos, sin = rim_u / length, rim_v / length
         share = _along(uu, uv, vv, cos, sin) / (uu + vv)
-        if share > 0.21:
+        if share > LEAST_RIM_SHARE:
             return (cos, sin) if share > 0.4999 else (-sin, cos)
     return major_axis_2d(uu, uv, vv)

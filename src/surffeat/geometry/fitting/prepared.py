@@ -32,6 +32,7 @@ class Prepared(NamedTuple):
     pyramid: Pyramid
     vertices: Ints  # each node's vertex. A vertex on a crease has an empty node, and later one for each smooth side
     least_radii: Floats  # what it takes to see past terraces, scan lines or repeated scans; else 0
+    mesh: Mesh | None  # as cut
 
 
 @remembered
@@ -48,7 +49,9 @@ def prepared(clean: Clean) -> Prepared:
         assert cut.mesh is not None
         vertices = np.concatenate([vertices, originals])
         part, least_radii = label_parts(len(vertices), cut.mesh.faces), least_radii.take(vertices)
-    return Prepared(Pyramid(_level_of_mesh(cut), part, clean.first_rows().take(vertices), None), vertices, least_radii)
+    return Prepared(
+        Pyramid(_level_of_mesh(cut), part, clean.first_rows().take(vertices), None), vertices, least_radii, cut.mesh
+    )
 
 
 def _level_of_mesh(clean: Clean) -> Level:
@@ -87,7 +90,7 @@ def _prepared_cloud(clean: Clean) -> Prepared:
     level = make_level(
         cloud.points, normals, normals.any(axis=1).astype(float), graph_of(links, normals), is_round=True
     )
-    return Prepared(Pyramid(level, part, clean.first_rows().take(vertices), is_crowded), vertices, least_radii)
+    return Prepared(Pyramid(level, part, clean.first_rows().take(vertices), is_crowded), vertices, least_radii, None)
 
 
 def _zero_where_missing(normals: Floats) -> Floats:

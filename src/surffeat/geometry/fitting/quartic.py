@@ -31,12 +31,12 @@ from surffeat.geometry.fitting.normal_equations import (
 from surffeat.geometry.fitting.search import LANES, SEMI_AXES, Search, gather, make_search
 from surffeat.geometry.fitting.supports import Supports
 
-_N_QUADRIC, _N_CUBIC = 6, 10
+N_QUADRIC, N_CUBIC = 6, 10
 
 _UU, _UV, _VV = 3, 4, 5
 # What a support leaves undetermined is taken as zero, the highest degree first. The binomials suit any frame alike.
-_RIDGES = np.array([(0, 1e-10, 1e-6, 1e-5, 1e-5)[i + j] / math.comb(i + j, j) for i, j in TERMS])
-_CAUTION = 1.25  # the error on masks and noisy meshes is level from 1 to 1.5
+RIDGES = np.array([(0, 1e-10, 1e-6, 1e-5, 1e-5)[i + j] / math.comb(i + j, j) for i, j in TERMS])
+CAUTION = 1.25  # the error on masks and noisy meshes is level from 1 to 1.5
 _CHUNK = 512
 
 
@@ -96,7 +96,7 @@ def _set_ridges(moments: Floats, counts: Any, ridges: Floats) -> None:
     scarcity = where(counts < N_TERMS + 1, repeat8(1e3), 1.0)  # too few samples get a quadric
     for degree in range(5):
         for term in range(degree * (degree + 1) // 2, (degree + 1) * (degree + 2) // 2):
-            store(ridges, term, ridge * _RIDGES[term])
+            store(ridges, term, ridge * RIDGES[term])
         ridge *= spread * (scarcity if degree == 2 else repeat8(1.0))
     # On a strip between two rims, the curvature across it is the one to give way, and come out zero.
     along_u, along_v = _indeterminacy(moments, 1, 0), _indeterminacy(moments, 0, 1)
@@ -136,10 +136,10 @@ def _residual(system: Floats, bend: Any) -> Any:
 def _trust(system: Floats, bend: Any, residual: Any, counts: Any) -> Any:
     """From an F ratio: near 0 where the quartic terms explain no more than noise would, and the cubic is better."""
     explained = repeat8(1e-200)
-    for term in range(_N_CUBIC, N_TERMS):
+    for term in range(N_CUBIC, N_TERMS):
         explained += _projection(system, term, bend) * _projection(system, term, bend)
     n_free = where(counts > N_TERMS + 1, counts - N_TERMS, 1.0)
-    doubt = _CAUTION * (residual / n_free) / (explained / (N_TERMS - _N_CUBIC))
+    doubt = CAUTION * (residual / n_free) / (explained / (N_TERMS - N_CUBIC))
     return 1.0 / (1.0 + doubt * doubt)
 
 
@@ -148,7 +148,7 @@ def _solve(scratch: _Scratch, n_terms: int, bend: Any, trust: Any) -> None:
     """Substitute backwards. The result is the cubic's, plus `trust` times what the quartic terms change."""
     system, coefficients = scratch.system, scratch.coefficients
     for a in range(n_terms - 1, -1, -1):
-        coefficient = _projection(system, a, bend) * (trust if a >= _N_CUBIC else repeat8(1.0))
+        coefficient = _projection(system, a, bend) * (trust if a >= N_CUBIC else repeat8(1.0))
         for b in range(n_terms - 1, a, -1):
             coefficient -= load8(coefficients, (0, 8 * b)) * entry(system, b, a)
         store(coefficients, (0, 8 * a), coefficient * entry(system, a, a))
@@ -157,7 +157,7 @@ def _solve(scratch: _Scratch, n_terms: int, bend: Any, trust: Any) -> None:
 @step
 def _quadric(scratch: _Scratch, bend: Any, semi_axes: Any) -> tuple[Any, Any, Any]:
     """The coefficients of u^2, uv and v^2, in lengths, of the quadric that fits `h - e h^2`."""
-    _solve(scratch, _N_QUADRIC, bend, repeat8(1.0))
+    _solve(scratch, N_QUADRIC, bend, repeat8(1.0))
     per_u, per_v, coefficients = 1.0 / semi_axes[0], 1.0 / semi_axes[1], scratch.coefficients
     uu, uv, vv = load8(coefficients, _UU), load8(coefficients, _UV), load8(coefficients, _VV)
     return uu * (per_u * per_u), uv * (per_u * per_v), vv * (per_v * per_v)

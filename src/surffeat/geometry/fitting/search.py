@@ -32,7 +32,7 @@ SAMPLE, _FIELDS = 4 * LANES, 5 * LANES  # the lengths of a row of `samples`, and
 CENTRE, LONG_AXIS, SHORT_AXIS, NORMAL, SEMI_AXES = 0, 3, 6, 9, 12  # where each starts in `frames`
 
 _HUB = 40  # a node with more neighbours, such as a fan's centre, is not passed through
-_LEAST_FACING = 0.05  # a direct neighbour always counts a little, or a tetrahedron would have no samples
+LEAST_FACING = 0.05  # a direct neighbour always counts a little, or a tetrahedron would have no samples
 _FEWEST_SAMPLES, _BAREST_SAMPLES = 16, 6  # a support is widened twice for the first, and until it has the second
 _WIDENING, _MOST_WIDENINGS = 1.37, 100
 _ENOUGH_SAMPLES, _SPARE_RINGS = 24, 2
@@ -202,7 +202,7 @@ def _widen(search: Search, n_met: Any, starved: int) -> bool:
 def _weigh(level: Level, is_weighted: bool, search: Search, n_met: Any) -> None:
     """Turn each row's depth in the ellipsoid into its weight."""
     for row in range(np.int64(n_met)):
-        least = where(_lanes_of(peek(search.adjacent, row)), repeat8(_LEAST_FACING), 0.0)
+        least = where(_lanes_of(peek(search.adjacent, row)), repeat8(LEAST_FACING), 0.0)
         facing = 2.0 * load8(search.placed, _FIELDS * row + _FACING)  # 1 at 60 degrees, where heights get steep
         facing = where(facing < 1.0, where(facing > least, facing, least), 1.0)
         depth = load8(search.placed, _FIELDS * row + WEIGHT)

@@ -10,12 +10,14 @@ from surffeat.geometry.fitting.levels import Level
 from surffeat.geometry.fitting.pyramid import Pyramid
 from surffeat.surface.adjacency import Neighbors
 
-_NARROWEST = 2.7  # in edges: about 28 vertices, for 15 terms
-_NARROWEST_OF_CLOUD = 2.2  # its links are longer than edges: about 37 points, as they lie unevenly
-_RUNG = 3.3  # in a merged level's spacings: about 42 nodes, whose residuals are steady
+NARROWEST = 2.7  # in edges: about 28 vertices, for 15 terms
+NARROWEST_OF_CLOUD = 2.2  # its links are longer than edges: about 37 points, as they lie unevenly
+RUNG = 3.3  # in a merged level's spacings: about 42 nodes, whose residuals are steady
 _COARSEST = 2.9  # in those spacings: about 32 nodes. Finer levels cost more and are no better
-_BAREST = 0.75  # of the narrowest support: two edges, the least that a given radius is raised to
-_ONE_RING = 1.5
+BAREST = 0.75  # of the narrowest support: two edges, the least that a given radius is raised to
+ONE_RING = 1.5
+AMONG_SLIVERS = 1.1  # in the short semi-axes of level 1
+THICKENING = 1.5  # of the barest support's short axis, or a thin one may hold two rows alone
 _MOST_LEVELS, _MOST_RINGS = 14, 12
 
 
@@ -44,9 +46,9 @@ def narrowest_supports(pyramid: Pyramid) -> Supports:
 
 
 def _narrowest_axes(pyramid: Pyramid) -> Floats:
-    semi_axes = pyramid[0].semi_axes * (_NARROWEST_OF_CLOUD if pyramid.is_cloud else _NARROWEST)
+    semi_axes = pyramid[0].semi_axes * (NARROWEST_OF_CLOUD if pyramid.is_cloud else NARROWEST)
     # A vertex among slivers, as marching cubes leaves them, takes the spacing of its surroundings.
-    least = (1.1 * pyramid[1].semi_axes[:, 1]).take(pyramid.parents[0])
+    least = (AMONG_SLIVERS * pyramid[1].semi_axes[:, 1]).take(pyramid.parents[0])
     among_slivers = np.flatnonzero((semi_axes[:, 1] < 0.7 * least) & (semi_axes[:, 0] < 2 * least))
     semi_axes[among_slivers] = np.maximum(semi_axes[among_slivers], least[among_slivers, None])
     return semi_axes
@@ -55,7 +57,7 @@ def _narrowest_axes(pyramid: Pyramid) -> Floats:
 def trial_supports(pyramid: Pyramid, height: int) -> Supports:
     """Supports at the seeds of a merged level, which serve no vertex."""
     level, seeds = pyramid[height], pyramid.seeds[height]
-    normals, semi_axes = level.normals.take(seeds, axis=0), _RUNG * level.semi_axes.take(seeds, axis=0)
+    normals, semi_axes = level.normals.take(seeds, axis=0), RUNG * level.semi_axes.take(seeds, axis=0)
     nobody = Neighbors(np.zeros(len(level.points) + 1, np.uint32), seeds)
     return Supports(level, level, seeds, normals, semi_axes, seeds, 4, True, nobody, level.points)
 
@@ -71,8 +73,8 @@ def supports_of_radii(pyramid: Pyramid, radii: Floats) -> Iterator[Supports]:
     if len(vertices):
         parents = pyramid.parents[0].take(vertices)
         normals = around.normals.take(parents, axis=0)  # a vertex's own may be noise
-        semi_axes = _BAREST * _narrowest_axes(pyramid).take(vertices, axis=0)
-        semi_axes[:, 1] = np.minimum(1.5 * semi_axes[:, 1], semi_axes[:, 0])  # or a thin one may hold two rows alone
+        semi_axes = BAREST * _narrowest_axes(pyramid).take(vertices, axis=0)
+        semi_axes[:, 1] = np.minimum(THICKENING * semi_axes[:, 1], semi_axes[:, 0])
         np.maximum(semi_axes, radii.take(parents)[:, None], out=semi_axes)
         each = pyramid.each_vertex
         yield Supports(fine, fine, vertices, normals, semi_axes, vertices, _MOST_RINGS, False, each, fine.points)
@@ -86,7 +88,7 @@ def supports_of_radii(pyramid: Pyramid, radii: Floats) -> Iterator[Supports]:
         climbs = _resolves(pyramid, height + 1, parents, radii.take(pending)) & (height < _MOST_LEVELS)
         if not climbs.all():
             owners, starts = pending[~climbs], nodes[~climbs]
-            semi_axes = np.maximum(_ONE_RING * around.semi_axes.take(owners, axis=0), radii.take(owners)[:, None])
+            semi_axes = np.maximum(ONE_RING * around.semi_axes.take(owners, axis=0), radii.take(owners)[:, None])
             normals, served = level.normals.take(starts, axis=0), pyramid.children[0]
             yield Supports(level, around, owners, normals, semi_axes, starts, _MOST_RINGS, True, served, fine.points)
         pending, nodes = pending[climbs], parents[climbs]

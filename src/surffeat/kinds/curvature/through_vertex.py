@@ -19,6 +19,7 @@ from surffeat.surface.clean import Clean
 
 _SAME_SIDE = 1e-4  # just above 0, so that rounding does not decide about exactly perpendicular normals
 _EITHER_SIDE = -2.0
+OVERHEAD = 1e-12  # a squared tangent: straight above the centre, a point has no direction
 _U, _V, _HEIGHT, _STRETCH, _ROW = range(0, 20, 4)  # where each field starts in a row of `local`, and its length
 _ORIGIN, _ALONG_U, _ALONG_V, _NORMAL = range(4)  # the vectors of `frames`
 
@@ -53,12 +54,24 @@ _JETS = [_polynomial(4, 1e6), _polynomial(4, 1e9)]
 _LAST_RESORT = _lower_order(_QUADRIC)
 
 
-def fit_heights(clean: Clean, wanted: Bools, reach: Reach, is_jet: bool) -> tuple[Floats, Bools]:
+class Attempt(NamedTuple):
+    """A model and a kind of patch, and the vertices that got their fit from them."""
+
+    model: _Model
+    reach: Reach
+    crowding: int
+    least_cosine: float
+    fitted: Bools
+
+
+def fit_heights(
+    clean: Clean, wanted: Bools, reach: Reach, is_jet: bool, log: list[Attempt] | None = None
+) -> tuple[Floats, Bools]:
     """Return (k, 5) coefficients of u, v, u^2, uv and v^2, in the frame `tangents(normal)`, and which are unsuited.
 
     A patch that leaves the fit undetermined first gains the neighbours that face away, then more rings, and is then
     fitted at lower order. That would be wrong on long triangles, as is any of these fits on a narrow strip: such
-    vertices are unsuited. The coefficients are NaN where there is no fit.
+    vertices are unsuited. The coefficients are NaN where there is no fit. Each attempt is added to `log`.
     """
     normals = geometric_normals(clean)
     crowding = local_planes(clean).crowding if clean.mesh is None else 1
@@ -90,6 +103,8 @@ def fit_heights(clean: Clean, wanted: Bools, reach: Reach, is_jet: bool) -> tupl
             _fit_patches(clean.points, normals, patches, model, least_cosines, scratch, fits)
 
         for_each_patch(clean, wanted, wider, crowding, fit)
+        if log is not None:
+            log.append(Attempt(model, wider, crowding, least_cosine, wanted & ~np.isnan(fits[:, 0])))
         wanted &= np.isnan(fits[:, 0])
     return fits, unsuited
 
@@ -165,7 +180,7 @@ def _project(
         u, v, height = dot(offset, along_u), dot(offset, along_v), dot(offset, normal)
         across, up = u * u + v * v, height * height
         counts = dot(triple(normals, member), normal) > load4(least_cosines, 4 * lanes)
-        counts = counts & (across > 1e-12 * up)  # straight above the centre, a point has no direction
+        counts = counts & (across > OVERHEAD * up)
         count += where(counts, repeat4(1.0), 0.0)
         store(local, _ROW * i + _U, u)
         store(local, _ROW * i + _V, v)
