@@ -44,6 +44,8 @@ plugins:
 nav:
   - Home: index.md
   - Recipes:
+      - segmentations.md
+      - scans.md
       - Networks: networks.md
   - Compute features:
       - getting-started.md
