@@ -41,6 +41,9 @@ plugins:
             show_root_toc_entry: false
             show_source: false
 
+not_in_nav: |  # the listings that the hook makes of linked folders
+  index.md
+
 nav:
   - Home: index.md
   - Recipes:
@@ -64,6 +67,7 @@ nav:
       - pictures.md
   - Train networks:
       - adapters.md
+      - gradients.md
       - training.md
       - Which input is best: paper.md
       - Notebooks: notebooks/index.md
