@@ -57,6 +57,25 @@ def test_a_clean_cloud_keeps_the_plane_of_each_points_twelve_nearest():
     np.testing.assert_allclose(abs(cosines(points, plane_fits(points, 13, slice(None)))), 1, atol=1e-6)
 
 
+@pytest.mark.parametrize("noise", [0.005, 0.02, 0.05])
+def test_noisy_normals_come_within_a_tenth_of_the_best_of_three_plane_fits_and_face_outward(noise):
+    points, truth = sampled(blob(3000, 1), 20_000)
+    points += np.random.default_rng(0).normal(0, noise, points.shape)
+    ours, rows = cosines(points, truth), slice(1000)
+    best = min(degrees(abs((plane_fits(points, k, rows) * truth[rows]).sum(axis=1))).mean() for k in (18, 112, 450))
+    assert degrees(ours[rows]).mean() < 1.1 * best  # the best count is known only in hindsight
+    assert ours.min() > 0
+
+
+def test_the_support_is_wide_only_where_the_noise_is():
+    truth = on_sphere(20_000)
+    points = truth * np.random.default_rng(1).normal(1, 0.03 * (truth[:, 2:] > 0.7))
+    clean_rows = np.flatnonzero(truth[:, 2] < 0.4)
+    assert np.median(degrees(cosines(points, truth))[truth[:, 2] > 0.8]) < 4  # a dozen points give 35
+    normals = feature(points, "normals")[clean_rows]
+    np.testing.assert_allclose(abs((normals * plane_fits(points, 13, clean_rows)).sum(axis=1)), 1, atol=1e-9)
+
+
 def test_noisy_normals_turn_with_the_cloud():
     points = sampled(blob(2000), 6000)[0] + np.random.default_rng(0).normal(0, 0.02, (6000, 3))
     turned = feature(points @ rotation(1) * 1e3 + 1e6, "normals") @ rotation(1).T
@@ -74,6 +93,18 @@ def test_scan_lines_with_noise_along_the_rays_give_the_walls_normals():
     errors = degrees(cosines(sf.Surface(points, viewpoint=(0, 0, 0)), truth))
     assert np.median(errors) < 1
     assert np.mean(errors > 20) < 0.05  # the room's edges
+
+
+def test_a_viewpoint_gives_away_the_planes_that_range_noise_makes_of_scan_lines():
+    points = room_scan(24, 1200, noise=0.02)[0]
+    rays = points / np.linalg.norm(points, axis=1, keepdims=True)
+    unaided, aided = (abs(cosines(sf.Surface(points, viewpoint=at), rays)) < 0.015 for at in (None, (0, 0, 0)))
+    assert aided.mean() < unaided.mean() / 4  # no wall of the room is seen edge-on
+
+
+def test_a_viewpoint_leaves_a_silhouettes_planes_as_they_are():
+    points = sampled(blob(2000), 8000)[0]
+    assert abs(cosines(sf.Surface(points, viewpoint=(0, 0, 5)), feature(points, "normals"))).min() > 0.99
 
 
 def test_normals_with_a_radius_are_the_planes_of_those_balls():
@@ -176,9 +207,8 @@ def test_strays_are_invalid_and_change_nothing_else(points, share, spread):
     box = spread * np.ptp(points, axis=0)
     strays = points.mean(axis=0) + box * np.random.default_rng(1).uniform(-0.5, 0.5, (int(share * len(points)), 3))
     tree = KDTree(points)
-    strays = strays[
-        tree.query(strays)[0] > 2 * np.median(tree.query(points, 13)[0][:, -1])
-    ]  # the others are as good as on it
+    reach = np.median(tree.query(points, 13)[0][:, -1])
+    strays = strays[tree.query(strays)[0] > 2 * reach]  # the others are as good as on the surface
     untidy, kinds = sf.Surface(np.vstack([points, strays])), ["normals", "shot16", sf.HKS(n_eigen=16), "xyz"]
 
     features, expected = (quietly(cloud, kinds, normalize="radius") for cloud in (untidy, points))
@@ -231,10 +261,17 @@ def test_a_volume_or_a_curve_has_no_surface_features_but_has_a_covariance(points
     assert quietly(points, "covariance").valid.mean() > 0.9
 
 
-@pytest.mark.parametrize("name", ["room_scan1.pcd", "lidar_sweep.ply"])
-def test_a_real_scan_faces_its_sensor_and_keeps_its_far_parts(data, name):
+@pytest.mark.parametrize(
+    ("name", "up", "height"),  # the floor's plane, by RANSAC
+    [("room_scan1.pcd", (-0.023, 0.005, 1), 1.28), ("lidar_sweep.ply", (0.048, 0.099, 0.994), 1.98)],
+)
+def test_a_real_scan_faces_its_sensor_and_keeps_its_far_parts(data, name, up, height):
     points = sf.load(data / "real" / name).vertices
     points = points[points.any(axis=1)]  # rays that hit nothing
     features, ranges = quietly(sf.Surface(points, viewpoint=(0, 0, 0)), "normals"), np.linalg.norm(points, axis=1)
     assert np.mean((features["normals"] * points).sum(axis=1) < 0) > 0.99
     assert features.valid[ranges > np.quantile(ranges, 0.9)].mean() > 0.98
+    on_floor = (abs(points @ up + height) < 0.03) & (ranges > 0.8)
+    assert on_floor.sum() > 10_000
+    assert np.mean(features["normals"][on_floor] @ up > 0) > 0.97  # the slab holds the feet of walls too
+    assert np.median(degrees(features["normals"][on_floor] @ up / np.linalg.norm(up))) < 2

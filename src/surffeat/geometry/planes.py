@@ -27,7 +27,7 @@ _LARGEST_CLUMP = 8 * DOZEN  # points: repeated scans leave a clump for each samp
 _LINE_LIKE = 0.05  # breadth
 _BROAD, _THIN = 0.2, 0.25  # the breadth and the thickness at which a surface shows
 # Of a normal, as squared angles. The first gave the least error on four shapes at three levels of noise.
-_TOLERABLE_VARIANCE, _NEGLIGIBLE_VARIANCE = 0.005, 1e-5
+_TOLERABLE_VARIANCE, _NEGLIGIBLE_VARIANCE = 0.007, 1e-5
 
 
 class Planes(NamedTuple):
@@ -116,7 +116,7 @@ def _climb(cloud: Clean, climbers: Ints, here: _Rung, floors: Floats, fewest: In
         above, averages = _next_rung(cloud, climbers, factor * around.reach[climbers], here, averages)
         breadth = here.fits.breadth()
         if index == 0:
-            urge = _first_urge(here, above, len(cloud.points))
+            urge = _first_urge(cloud, climbers, here, above)
         else:
             urge = np.maximum(_urge_against_noise(here, above), _ramp(breadth, _BROAD, _BROAD / 2))
         is_clump = (index > 0) & (above.fits.counts < np.minimum(1.2 * here.fits.counts, _LARGEST_CLUMP))
@@ -154,17 +154,30 @@ def _next_rung(cloud: Clean, climbers: Ints, radii: Floats, below: _Rung, averag
     return _Rung(fits, radii, np.exp(log_thickness), breadth, turn), averages
 
 
-def _first_urge(here: _Rung, above: _Rung, n_points: int) -> Floats:
+def _first_urge(cloud: Clean, climbers: Ints, here: _Rung, above: _Rung) -> Floats:
     """Only noise may make a point leave its dozen, and on a cloud with little sign of noise it must be plain."""
     # Noise looks thinner from further off, or hides the surface altogether. Shape looks thicker.
-    growth = above.thickness / here.thickness
+    growth, n_points = above.thickness / here.thickness, len(cloud.points)
     narrows = _ramp(above.breadth / (here.breadth + 1e-30), 1, 0.8)
     is_noisy_line = _ramp(here.breadth, 0.3, 0.2) * _ramp(here.thickness, 0.04, 0.08) * narrows
     suspicion = _ramp(np.sum((growth < 0.8) | (here.thickness > 0.4) | (is_noisy_line > 0.5)) / n_points, 0.2, 0.4)
     thins, hides = _ramp(growth - 0.7 * suspicion, 0.8, 0.6), _ramp(here.thickness + 0.25 * suspicion, 0.4, 0.5)
     hides *= np.maximum(suspicion, _ramp(above.breadth, 0.5, 0.6))  # a thin limb hides its surface too, but is narrow
+    if suspicion < 1:
+        thick = np.flatnonzero(here.thickness > 0.3)
+        hides[thick] = np.maximum(hides[thick], _flattens_further_off(cloud, climbers[thick]))
     urge = np.maximum(_urge_against_noise(here, above) * np.maximum(thins, hides), is_noisy_line * suspicion)
     return urge * (n_points >= _FEWEST_FOR_NOISE)
+
+
+def _flattens_further_off(cloud: Clean, centres: Ints) -> Floats:
+    """1 on a noisy patch of an otherwise clean cloud, and 0 on limbs, corners and knobs, which stay narrow or thick."""
+    around = region(cloud)
+    fits = ellipsoids_within(cloud, cloud.points[centres], 5 * around.reach[centres], taper=1.0)
+    thickness = around.thickness[centres]
+    return (
+        _ramp(thickness, 0.3, 0.35) * _ramp(fits.thickness() / thickness, 0.6, 0.45) * _ramp(fits.breadth(), 0.6, 0.7)
+    )
 
 
 def _urge_against_noise(here: _Rung, above: _Rung) -> Floats:

@@ -13,14 +13,16 @@ from surffeat._kernels.threads import in_chunks
 from surffeat._kernels.vectors import dot, minus, row, scaled
 from surffeat._types import Floats, Ints
 from surffeat.geometry.ellipsoids import chunk_size, ellipsoids_within, totals
-from surffeat.geometry.vicinity import region, vicinity
+from surffeat.geometry.vicinity import DOZEN, region, vicinity
 from surffeat.neighborhoods.balls import BoxTree, in_eights, leaves_near, tree_of, vectors_of
 from surffeat.surface.clean import Clean
 
 _PROBES = (4, 8, 16, 32, 64)  # in reaches
 _PILOT_STRIDE = 64
 _NARROW = 0.42  # breadth: a dozen random points on a plane have 0.55
+_SHARE_BY_CHANCE, _MOST_BY_CHANCE = 0.02, 300  # folds of clean shapes pass for ribbons at up to 1% of their points
 _SHARE_IN_A_SCAN = 0.05  # of ribbon points, above which a lone leaning plane is more likely one too than a rib
+_EDGE_ON = 0.015  # a cosine. In two real scans, 10 and 40 times as many planes lie below 0.01 as just above
 _TILT = 0.12  # a squared sine, of 20 degrees. A flight of stairs reaches 0.07
 
 
@@ -35,13 +37,35 @@ def ribbon_radii(cloud: Clean) -> Floats:
     is_near_hit = np.repeat(is_hit[:-2] | is_hit[1:-1] | is_hit[2:], _PILOT_STRIDE)[:n]
     suspects = np.flatnonzero(may_be & (is_near_hit | (around.breadth < _NARROW)))
     sure, likely = _probe(cloud, suspects)
+    if np.count_nonzero(sure) < min(_SHARE_BY_CHANCE * n, _MOST_BY_CHANCE):
+        return radii  # which of these the pilots find depends on the pose
     if np.count_nonzero(sure) > _SHARE_IN_A_SCAN * n:
-        widths = np.sqrt(
-            vicinity(cloud).ellipsoids.variances[suspects, 1]
-        )  # one scanner's ribbons are about equally wide
+        # One scanner's ribbons are about equally wide.
+        widths = np.sqrt(vicinity(cloud).ellipsoids.variances[suspects, 1])
         sure = np.where(sure > 0, sure, likely) * (widths < 3 * np.median(widths[sure > 0]))
     radii[suspects] = sure
     return radii
+
+
+def without_edge_on_planes(cloud: Clean, normals: Floats, radii: Floats, rays: Floats) -> Floats:
+    """Refit more widely the planes that hold their own ray to the sensor: those are ribbons, for it cannot see one.
+
+    A silhouette is edge-on too, but then as many planes are nearly so, and all stay as they are.
+    """
+    cosines = abs(np.einsum("ij,ij->i", normals, rays))
+    pending = np.flatnonzero((cosines < _EDGE_ON) & rays.any(axis=1))
+    if len(pending) <= 4 * np.count_nonzero((cosines >= _EDGE_ON) & (cosines < 2 * _EDGE_ON)) + DOZEN:
+        return normals
+    normals = normals.copy()
+    for factor in 1.5 * 1.4 ** np.arange(11):
+        fits = ellipsoids_within(cloud, cloud.points[pending], factor * radii[pending], taper=1.0)
+        is_seen = abs(np.einsum("ij,ij->i", fits.normals, rays[pending])) > 5 * _EDGE_ON
+        is_broad = fits.breadth() > 0.15
+        is_surface = is_broad & is_seen & (fits.thickness() < 0.3)
+        normals[pending[is_surface]] = fits.normals[is_surface]
+        is_grazed = (fits.breadth() > 0.7) & (fits.thickness() < 0.1) & ~is_seen & (fits.counts > 4 * DOZEN)
+        pending = pending[~is_surface & ~is_grazed & (fits.counts < min(1000, len(cloud.points) / 8))]
+    return normals
 
 
 def _probe(cloud: Clean, centres: Ints) -> tuple[Floats, Floats]:

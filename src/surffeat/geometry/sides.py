@@ -8,6 +8,7 @@ from surffeat.geometry.agreement import agreeing_signs
 from surffeat.geometry.creases import sharpened
 from surffeat.geometry.outward import Samples, could_be_scanned_from, faces_backward
 from surffeat.geometry.planes import Planes, sheet_planes
+from surffeat.geometry.ribbons import without_edge_on_planes
 from surffeat.geometry.vicinity import DOZEN, cloud_of, dozen_nearest, vicinity
 from surffeat.surface.clean import Clean
 
@@ -17,6 +18,8 @@ _LEAN_OF_WALLS, _WIDEST_DOUBT = 0.08, 0.35  # cosines: 5 and 20 degrees from edg
 def oriented_normals(cloud: Clean, given: Floats | None, facing: Floats | None, sensor: Floats | None) -> Floats:
     """The normals of a cloud without strays. The other arguments are the fields of `Clean` for its points."""
     planes = sheet_planes(cloud)
+    if facing is not None and not _is_up(facing):
+        planes = planes._replace(normals=without_edge_on_planes(cloud, planes.normals, planes.radii, facing))
     leanings, told = _what_is_told(planes, given, facing)
     if told.all():
         return planes.normals * told[:, None]
@@ -47,12 +50,16 @@ def _what_is_told(planes: Planes, given: Floats | None, facing: Floats | None) -
     leanings, told = np.zeros((2, len(planes.normals)))
     if facing is not None:
         leanings = np.nan_to_num(np.einsum("ij,ij->i", planes.normals, facing))
-        is_up = (facing == facing[0]).all()  # which says nothing about a wall, even one that leans a little
-        told = np.sign(leanings) * (abs(leanings) > _doubts(planes) + _LEAN_OF_WALLS * is_up)
+        # Up says nothing about a wall, even one that leans a little.
+        told = np.sign(leanings) * (abs(leanings) > _doubts(planes) + _LEAN_OF_WALLS * _is_up(facing))
     if given is not None:
         cosines = np.einsum("ij,ij->i", planes.normals, given)
         told = np.where(np.isnan(cosines), told, np.sign(cosines))
     return leanings, told
+
+
+def _is_up(facing: Floats) -> bool:
+    return bool((facing == facing[0]).all())
 
 
 def _doubts(planes: Planes) -> Floats:
