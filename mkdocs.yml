@@ -33,7 +33,7 @@ plugins:
           options:
             docstring_options: { warn_missing_types: false, warn_unknown_params: false }
             docstring_section_style: list
-            filters: ["!^_", "!^(answer|evaluate|support_radii|working_memory)$"]
+            filters: ["!^_"]
             heading_level: 3
             merge_init_into_class: true
             separate_signature: true
