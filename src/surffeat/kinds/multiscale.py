@@ -7,6 +7,7 @@ import numpy as np
 
 from surffeat._options import positive_number, settle
 from surffeat._types import Floats
+from surffeat.geometry.denoising import denoised
 from surffeat.geometry.signatures import (
     HEAT_TIMES,
     WAVE_DEVIATION,
@@ -50,6 +51,7 @@ class Multiscale(BuiltinKind):
         return (*curvatures, *(f"heat{i}" for i in range(len(_TIMES))), *waves)
 
     def evaluate(self, query: Query) -> Floats:
+        query = denoised(query)
         modes, area = scaled_spectrum(query, _N_EIGEN, self.length, None)
         curvatures = smooth_curvatures(query.clean, _LENGTHS, area) / _TYPICAL_CURVATURES
         logarithms = [

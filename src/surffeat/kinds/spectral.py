@@ -10,7 +10,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from surffeat._options import positive_integer, positive_number, settle
-from surffeat._types import Floats
+from surffeat._types import Floats, Ints
+from surffeat.geometry.denoising import denoised
 from surffeat.geometry.laplacian import Method, checked_method, reference_for
 from surffeat.geometry.signatures import (
     HEAT_TIMES,
@@ -42,8 +43,11 @@ class _Spectral(BuiltinKind):
     def working_memory(self, surface: Surface) -> int:
         return spectrum_memory(surface.n_vertices, self.n_eigen)
 
-    def _spectrum(self, query: Query) -> tuple[Spectrum, float]:
-        return scaled_spectrum(query, self.n_eigen, self.length, reference_for(query, self.method))
+    def _spectrum(self, query: Query) -> tuple[Spectrum, float, Ints]:
+        """The pairs, the scaled area, and each row's vertex. The reference method takes the surface as it is given."""
+        reference = reference_for(query, self.method)
+        query = denoised(query) if reference is None else query
+        return *scaled_spectrum(query, self.n_eigen, self.length, reference), query.vertices
 
 
 @dataclass(frozen=True)
@@ -81,9 +85,9 @@ class HKS(_Spectral):
         return 0 if self.times is None else -2
 
     def evaluate(self, query: Query) -> Floats:
-        modes, area = self._spectrum(query)
+        modes, area, vertices = self._spectrum(query)
         if self.times is None:
-            return heat_kernel_signature(modes, query.vertices, HEAT_TIMES, area)
+            return heat_kernel_signature(modes, vertices, HEAT_TIMES, area)
         times = query.to_clean(np.atleast_1d(self.times), 2) / modes.area
         if len(modes.values) and (n_short := np.count_nonzero(times * modes.values[-1] < _LEAST_DECAY)):
             shortest = query.to_user(modes.area / modes.values[-1], 2)
@@ -93,7 +97,7 @@ class HKS(_Spectral):
                 "squared: scale them, pass normalize=, or leave them out",
                 stacklevel=2,
             )
-        return heat_kernel_signature(modes, query.vertices, times) / modes.area
+        return heat_kernel_signature(modes, vertices, times) / modes.area
 
 
 @dataclass(frozen=True)
@@ -115,8 +119,8 @@ class SIHKS(_Spectral):
         return tuple(map(str, range(8)))
 
     def evaluate(self, query: Query) -> Floats:
-        (modes, area), times = self._spectrum(query), np.geomspace(0.004, 4, 64)
-        steps = np.diff(np.log(heat_kernel_signature(modes, query.vertices, times, area)), axis=1)
+        (modes, area, vertices), times = self._spectrum(query), np.geomspace(0.004, 4, 64)
+        steps = np.diff(np.log(heat_kernel_signature(modes, vertices, times, area)), axis=1)
         angles = np.outer(np.arange(8), np.arange(63)) * (2 * np.pi / 63)
         return np.hypot(*(np.einsum("vt,ft->vf", steps, wave(angles)) for wave in (np.cos, np.sin)))
 
@@ -155,7 +159,7 @@ class WKS(_Spectral):
         return tuple(map(str, range(np.size(WAVE_ENERGIES if self.energies is None else self.energies))))
 
     def evaluate(self, query: Query) -> Floats:
-        modes, area = self._spectrum(query)
+        modes, area, vertices = self._spectrum(query)
         own = np.log(modes.values / area if len(modes.values) else [1])
         if self.energies is None and self.length is None:
             margin = 0.07 * max(np.ptp(own), 0.1)  # a tetrahedron has one energy only
@@ -171,10 +175,10 @@ class WKS(_Spectral):
                     "are not resolved. Energies are logarithms of eigenvalues: lower them, or raise n_eigen",
                     stacklevel=2,
                 )
-        signature = wave_kernel_signature(modes, query.vertices, centres, self.deviation or deviation, area)
+        signature = wave_kernel_signature(modes, vertices, centres, self.deviation or deviation, area)
         is_unreached = signature.sum(axis=1) < 1e-4  # each column's mean over the surface is 1
         if is_unreached.any():  # a narrow band also vanishes on its own nodal lines, so ask all the pairs
-            of_all = modes.sum_of_squares(query.vertices, np.ones((len(modes.values), 1)), 0.0)[:, 0]
+            of_all = modes.sum_of_squares(vertices, np.ones((len(modes.values), 1)), 0.0)[:, 0]
             signature[is_unreached & (of_all < 1e-3)] = np.nan
         return signature
 
