@@ -73,6 +73,12 @@ def spiked():
     return vertices, faces
 
 
+def dome():
+    vertices, faces = blob(300)
+    used, faces = np.unique(faces[(vertices[faces, 2] > -0.1).all(axis=1)], return_inverse=True)
+    return vertices[used], faces
+
+
 def drawn(shape):
     return shape.vertices, shape.faces
 
@@ -83,6 +89,7 @@ CLEAN = {
     "thin torus": lambda: torus(40, 4, 1.0, 0.1),
     "subdivided facets": lambda: subdivide(*blob(100)),
     "spike": spiked,
+    "open dome": dome,
     "box": lambda: subdivide(*subdivide(*drawn(trimesh.creation.box()))),
     "washer": lambda: drawn(trimesh.creation.annulus(0.5, 1, 0.1)),
     "dense cloud": lambda: (sampled(torus(), 5000),),

@@ -10,7 +10,7 @@ Moving each vertex onto a fitted surface does not, and leaves up to half of the 
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from itertools import count, islice, pairwise
+from itertools import chain, count, islice, pairwise
 
 import numpy as np
 
@@ -27,11 +27,13 @@ from surffeat.surface.clean import Clean
 
 _STEP = 0.6  # of the way to the ring's mean. The finest pattern on triangles vanishes at 2/3
 _MOST_RUNGS = 10
+_FEWEST_SIDES = 600  # about 100 vertices: fewer cannot tell noise from shape
 _BENT, _LEAST_BENT = 0.02, 0.1  # a turn of 11 degrees, and the share of the edges: noise that adds 1% bends a third
 _MOST_FLAT = 0.25  # of the edges. Noise has no exactly flat ones, and a third of a drawn shape's are
 # Each pair is where denoising begins, and where it is complete, so that the result varies continuously.
 _FIRST_LOSS = 0.005, 0.01  # in log area
 _CONTRAST = 2.0, 3.0  # the first loss over the least. Clean data set meshes reach 1.5, and decimated scans 1.7
+_DROP = 1.8, 2.2  # the first loss over the second, plus the first
 _STEADY = 0.2, 0.1  # the least loss. Above it no surface has emerged from the noise
 _GROWTH = 1.3, 1.0  # the next rung's loss over this one's
 
@@ -47,7 +49,7 @@ def _filtered_points(clean: Clean, mesh: Mesh) -> Floats | None:
     """Each connected part is judged, and filtered, on its own."""
     part = label_parts(len(clean.points), mesh.faces)
     part_of_face = part.take(mesh.faces[:, 0])
-    is_rough = _is_rough(clean, mesh, part, part_of_face)
+    is_rough, is_terraced = _rough_parts(clean, mesh, part, part_of_face)
     if not is_rough.any():
         return None
     areas = _face_areas(clean.points, mesh.faces)
@@ -62,8 +64,11 @@ def _filtered_points(clean: Clean, mesh: Mesh) -> Floats | None:
     needs, least = is_rough * _ramp(first, *_FIRST_LOSS), first
     if not needs.any():
         return None
+    second = next(rungs)
+    # A clean patch also settles in the end, as a soap film on its rim. Noise falls off at once, unless it is vast.
+    needs *= np.maximum(_ramp(first / np.maximum(second[1], 1e-9) + first, *_DROP), is_terraced)
     shares = 1.0 * (needs > 0)
-    for (move, loss), (_, next_loss) in pairwise(islice(rungs, _MOST_RUNGS)):
+    for (move, loss), (_, next_loss) in pairwise(chain([second], islice(rungs, _MOST_RUNGS))):
         least = np.where(shares > 0, np.minimum(least, loss), least)
         shares = shares * _ramp(next_loss / np.maximum(loss, 1e-9), *_GROWTH)
         if not shares.any():
@@ -86,15 +91,16 @@ def _ramp(values: Floats, zero: float, one: float) -> Floats:
     return np.clip((values - zero) / (one - zero), 0, 1)
 
 
-def _is_rough(clean: Clean, mesh: Mesh, part: Ints, part_of_face: Ints) -> Bools:
-    """For each part, whether it could be noisy or terraced. This is all that a fine, clean mesh pays for."""
+def _rough_parts(clean: Clean, mesh: Mesh, part: Ints, part_of_face: Ints) -> tuple[Bools, Bools]:
+    """For each part, whether it could be noisy or terraced, and if it is terraced. A fine, clean mesh pays no more."""
     counts = np.zeros((int(part.max()) + 1, 3))
     _count_sides(measure_turns(clean.points, mesh), mesh.mates, part_of_face, counts)
     n_sides, n_bent, n_flat = counts.T
-    is_rough, is_drawn = n_bent > _LEAST_BENT * n_sides, n_flat > _MOST_FLAT * n_sides
-    if (is_rough & is_drawn).any():
-        is_drawn &= creases_and_terraces(clean, part)[1] == 0
-    return is_rough & ~is_drawn
+    is_rough = (n_bent > _LEAST_BENT * n_sides) & (n_sides >= _FEWEST_SIDES)
+    is_terraced = is_rough & (n_flat > _MOST_FLAT / 2 * n_sides)
+    if is_terraced.any():
+        is_terraced &= creases_and_terraces(clean, part)[1] > 0
+    return is_terraced | (is_rough & (n_flat <= _MOST_FLAT * n_sides)), is_terraced
 
 
 def _rings_and_rims(mesh: Mesh) -> Neighbors:
