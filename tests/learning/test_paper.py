@@ -92,6 +92,12 @@ def test_a_table_gives_the_mean_and_spread_over_seeds():
     assert "| DeltaNet | ours | 50.0 |  |  | **92.0** ± 2.8 |" in accuracy_table(rows, "rna")
 
 
+def test_the_grid_does_not_add_to_the_first_releases_results(tmp_path):
+    (tmp_path / "paper.csv").write_text("task,network,features,seed,accuracy,preset\nrna,deltanet,hks,0,72.7,short\n")
+    result = CliRunner().invoke(main, ["grid", "--data", tmp_path, "--results", tmp_path])
+    assert "another release's inputs" in result.output
+
+
 def test_the_grid_records_a_run_once_and_the_report_draws_it(tmp_path):
     pytest.importorskip("matplotlib")
     for seed in range(8):

@@ -21,6 +21,7 @@ PRESETS = ("short", "paper")
 NOISE_INPUTS = ("xyz", "hks", "curvature", "multiscale")
 NOISE_LEVELS = (0.0, 0.001, 0.003, 0.005, 0.007, 0.01, 0.03, 0.05, 0.07, 0.1)
 _POINTS_ON_A_CURVE = 10
+_GRID_VERSION = 2  # 0.1.0 ran our variants of the paper's inputs, under the same labels
 
 # Narrower networks, smaller batches and higher rates, to learn most in a few minutes of one core.
 _NARROW = {"width": 32, "dropout": False}
@@ -76,6 +77,8 @@ def run_grid(
     recorded = read_rows(results / "paper.csv")
     if others := {row["preset"] for row in recorded} - {preset}:
         raise ValueError(f"{results} holds results of the preset {others.pop()!r}: choose another folder")
+    if any(row.get("grid") != _GRID_VERSION for row in recorded):
+        raise ValueError(f"{results} holds results on another release's inputs: choose another folder")
     done, commit = set(map(key_of, recorded)), code_version()
     calls = [
         partial(_run_all, group, preset, data, runs, machine)
@@ -85,7 +88,7 @@ def run_grid(
         for row, curve, noise in finished:
             record(results / "curves.csv", curve)
             record(results / "noise.csv", noise)
-            record(results / "paper.csv", [row | {"commit": commit}])
+            record(results / "paper.csv", [row | {"commit": commit, "grid": _GRID_VERSION}])
             yield row
 
 
