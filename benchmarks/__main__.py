@@ -12,6 +12,7 @@ from benchmarks import plots
 
 SECTIONS = (
     "accuracy",
+    "digitisations",
     "against_peers",
     "every_kind",
     "scaling",
@@ -22,6 +23,7 @@ SECTIONS = (
     "folders",
     "masks",
     "fields",
+    "training_loop",
 )
 
 
@@ -46,6 +48,9 @@ def main():
             writer.writerows(rows)
         if section == "against_peers":
             plots.against_size(rows).savefig(folder / "against_peers.png", dpi=100)
+        if section == "digitisations":
+            plots.errors(rows).savefig(folder / "digitisations.png", dpi=100)
+            plots.mask_beside_libigl(folder / "mask.png")
 
 
 def _rounded(value):

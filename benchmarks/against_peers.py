@@ -1,33 +1,47 @@
-"""Time and peak memory against mesh size, for curvature, HKS and SHOT beside their peers."""
+"""Time and peak memory for curvature, HKS and SHOT, taking turns with their peers. `ratio` is the rounds' median."""
 
-import time
 from functools import partial
 
 import igl
+import numpy as np
 
 import surffeat as sf
 from benchmarks import peers
-from benchmarks.measure import in_new_process, real_meshes, seconds_and_peak, shape
+from benchmarks.measure import at_unit_radius, new_process, real_meshes, seconds_and_peak, shape
+from tests.digitised import Organ, mask
 
 PEERS = {"curvature": "libigl", "hks": "robust-laplacian + ARPACK", "shot": "PCL"}
-_SIZES, _QUICK_SIZES = (250, 1_000, 6_000, 35_000, 135_000, 500_000), (250, 6_000, 35_000)
-_REAL_MESHES = ("homer.obj", "fandisk.obj", "stanford-bunny.obj", "nefertiti.obj", "igea.ply")
+_SIZES, _QUICK_SIZES = (250, 1_000, 2_500, 6_000, 35_000, 135_000), (250, 6_000)
+_REAL_MESHES = ("homer.obj", "fandisk.obj", "stanford-bunny.obj", "nefertiti.obj")
+_ROUNDS, _SECONDS_A_TURN = 3, 0.25
 
 
 def run(quick):
     meshes = [("blob", shape(size)) for size in (_QUICK_SIZES if quick else _SIZES)]
     meshes += [] if quick else real_meshes(_REAL_MESHES)
-    if not peers.pcl_available():
-        print("PCL is not installed (libpcl-dev and g++), so SHOT has no peer in this run.")
+    kinds = [kind for kind in PEERS if kind != "shot" or peers.pcl_available()]
+    if "shot" not in kinds:
+        print("PCL is not installed (libpcl-dev and g++), so this run leaves SHOT out.")
     for name, mesh in meshes:
-        for kind, peer in PEERS.items():
-            seconds, peak = in_new_process(_measure_ours, kind, mesh, 0.3 if quick else 3)
-            peer_seconds, peer_peak = in_new_process(_measure_peer, kind, mesh, 0.3 if quick else 3)
-            yield (
-                {"kind": kind, "mesh": name, "n_vertices": len(mesh[0]), "seconds": seconds, "peak_bytes": peak}
-                | {"peer": peer, "peer_seconds": peer_seconds, "peer_peak_bytes": peer_peak}
-                | {"ratio": peer_seconds and peer_seconds / seconds}
-            )
+        yield from (_contest(kind, name, mesh) for kind in kinds)
+    organ, others = Organ(1), [] if quick else [("blob", shape(500_000)), *real_meshes(["igea.ply"])]
+    for voxel in (0.04,) if quick else (0.04, 0.0168):  # about 6,000 and 35,000 vertices
+        others += [("mask", mask(organ.level, voxel)), ("noisy", organ.mesh(voxel, noise=0.2))]
+    yield from (_contest("curvature", name, at_unit_radius(*mesh)) for name, mesh in others)
+
+
+def _contest(kind, name, mesh):
+    """Each side has a process of its own, whose first call shows its memory."""
+    with new_process() as ours, new_process() as theirs:
+        sides = (ours, _measure_ours), (theirs, _measure_peer)
+        rounds = np.array([[pool.submit(call, kind, mesh).result() for pool, call in sides] for _ in range(_ROUNDS)])
+    times, (peak, peer_peak) = rounds[:, :, 0], rounds[0, :, 1]
+    (seconds, peer_seconds), ratios = np.median(times, axis=0), times[:, 1] / times[:, 0]
+    return (
+        {"kind": kind, "mesh": name, "n_vertices": len(mesh[0]), "seconds": seconds, "peak_bytes": int(peak)}
+        | {"peer": PEERS[kind], "peer_seconds": peer_seconds, "peer_peak_bytes": int(peer_peak)}
+        | {"ratio": np.median(ratios), "least_ratio": ratios.min(), "greatest_ratio": ratios.max()}
+    )
 
 
 def _shot_radius(mesh):
@@ -35,21 +49,17 @@ def _shot_radius(mesh):
     return 0.1 if len(mesh[0]) > 5000 else max(0.1, 3 * igl.avg_edge_length(*mesh))
 
 
-def _measure_ours(name, mesh, budget):
+def _measure_ours(name, mesh):
     kind = {"curvature": sf.Curvature(), "hks": sf.HKS(peers.HKS_TIMES), "shot": sf.SHOT(_shot_radius(mesh))}[name]
     for small in (250, 1000):
-        sf.compute_features(sf.shapes.blob(small), name)
-    return seconds_and_peak(partial(sf.compute_features, mesh, kind), budget)
+        sf.compute_features(shape(small), name)
+    return seconds_and_peak(partial(sf.compute_features, mesh, kind), _SECONDS_A_TURN)
 
 
-def _measure_peer(name, mesh, budget):
-    if name != "shot":
-        peer = peers.libigl_curvature if name == "curvature" else peers.arpack_hks
-        peer(*sf.shapes.blob(250))
-        return seconds_and_peak(partial(peer, *mesh), budget)
-    if not peers.pcl_available():
-        return None, None
-    runs, deadline = [], time.perf_counter() + budget / 2
-    while not runs or time.perf_counter() < deadline:
-        runs.append(peers.pcl_shot(mesh[0], igl.per_vertex_normals(*mesh), _shot_radius(mesh))[1:])
-    return min(runs)
+def _measure_peer(name, mesh):
+    if name == "shot":
+        shot = partial(peers.pcl_shot, mesh[0], igl.per_vertex_normals(*mesh), _shot_radius(mesh))
+        return min(shot()[1:] for _ in range(3 if len(mesh[0]) < 10_000 else 1))
+    peer = peers.libigl_curvature if name == "curvature" else peers.arpack_hks
+    peer(*shape(250))
+    return seconds_and_peak(partial(peer, *mesh), _SECONDS_A_TURN)

@@ -1,9 +1,11 @@
 """The tools that surffeat is measured against, each called as its users call it."""
 
 import hashlib
+import os
 import shutil
 import subprocess
 import tempfile
+import time
 from functools import cache
 from pathlib import Path
 
@@ -12,11 +14,44 @@ import numpy as np
 HKS_TIMES = np.geomspace(0.01, 1, 16)
 
 
-def libigl_curvature(vertices, faces):
-    """(n, 2) principal curvatures over 5 rings."""
+def libigl_curvature(vertices, faces, rings=5):
+    """(n, 2) principal curvatures."""
     import igl
 
-    return np.column_stack(igl.principal_curvature(vertices, faces, 5)[2:4])
+    return np.column_stack(igl.principal_curvature(vertices, faces, rings)[2:4])
+
+
+def apss_curvature(vertices, faces, normals, scale):
+    """(n, 2) principal curvatures from MeshLab's algebraic spheres, within `scale` times the points' spacing."""
+    import pymeshlab
+
+    meshes, columns = pymeshlab.MeshSet(), []
+    parts = {} if faces is None else {"face_matrix": faces}
+    meshes.add_mesh(pymeshlab.Mesh(vertices, v_normals_matrix=normals.astype(float), **parts))
+    if faces is None:
+        meshes.compute_custom_radius_scalar_attribute_per_vertex()
+    for which in ("K1", "K2"):
+        meshes.compute_curvature_and_color_apss_per_vertex(filterscale=scale, curvaturetype=which)
+        columns.append(meshes.current_mesh().vertex_scalar_array())
+    return np.column_stack(columns)
+
+
+def dgtal_curvature(mask, radius):
+    """The centres of a mask's outer voxel faces, their integral invariants' curvatures, and the seconds for those."""
+    from dgtal import SH3, kernel
+
+    options = SH3.defaultParameters()
+    for name, value in {"verbose": 0, "r-radius": float(radius), "ii-thread-number": os.cpu_count()}.items():
+        options.set(name, value)
+    domain = kernel.DomainZ3i(kernel.Point3D(0, 0, 0), kernel.Point3D(*(size - 1 for size in mask.shape)))
+    image = SH3.makeBinaryImage(mask.ravel("F").astype(float).tolist(), domain)
+    space = SH3.getKSpace(image, options)
+    surfels = SH3.getSurfelRange(SH3.makeLightDigitalSurface(image, space, options), options)
+    start = time.perf_counter()
+    found = SH3.getIIPrincipalCurvaturesAndDirections(image, surfels, options)
+    seconds = time.perf_counter() - start
+    centres = (np.array([list(space.sKCoords(surfel)) for surfel in surfels]) - 1) / 2
+    return centres, np.array([row[:2] for row in found]), seconds
 
 
 def arpack_hks(vertices, faces=None, times=HKS_TIMES, n_eigen=128):

@@ -81,6 +81,12 @@ def test_a_version_1_checkpoint_still_segments(workspace):
     assert evaluate(load_model(FIXTURE), workspace=workspace).metrics.balanced_accuracy > 70  # chance is 33
 
 
+def test_a_version_1_checkpoint_with_five_rings_beside_a_radius_predicts_as_it_did():
+    path = FIXTURE.with_name("checkpoint_v1_radius.npz")  # on Curvature(radius=0.3), Curvature() and Multiscale()
+    expected = np.loadtxt(path.with_suffix(".txt"))
+    np.testing.assert_allclose(load_model(path).probabilities(blob(200, 3))[::10], expected, atol=1e-4)
+
+
 @pytest.mark.parametrize(
     ("metadata", "lost", "cause"),
     [
