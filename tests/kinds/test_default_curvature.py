@@ -108,6 +108,12 @@ def test_a_spheroid_of_thin_triangles_is_right(kind, n_around):
     assert relative_rms(values, np.column_stack([2 / speeds, 2 / speeds**3])) < 0.1
 
 
+@pytest.mark.parametrize("radius", [3.1, 5.45, 6.03, 7.64])
+def test_a_vessel_along_an_axis_is_round_though_its_mask_is_a_prism(radius):
+    mesh = mask(lambda points: np.linalg.norm(points[..., :2], axis=-1) - radius / 10, 0.1)
+    assert relative_rms(feature(mesh, "mean_curvature"), 5 / radius) < 0.3
+
+
 def test_a_fillet_has_its_radius_beside_long_triangles():
     values = feature(turned(shaft(60, 8), 0), "curvature").reshape(-1, 60, 2)
     np.testing.assert_allclose(values[2:9, :, 0], 10, rtol=0.05)

@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 
 from surffeat._kernels.threads import usable_cores
 from surffeat._options import positive_integer
+from surffeat._progress import bar_class
 from surffeat.batch.calls import Call, Outcome, attempt
 from surffeat.batch.cluster import SchedulerLostError, count_threads, dask_client
 from surffeat.batch.workers import Workers
@@ -131,6 +132,4 @@ def with_progress(items: Iterable[Item], total: int | None, progress: bool | Non
     """Show a bar on the standard error stream."""
     if not shows_progress(progress):
         return items
-    from tqdm import tqdm
-
-    return tqdm(items, total=total, unit="mesh")
+    return bar_class()(items, total=total, unit="mesh")

@@ -62,7 +62,8 @@ def train(
         training = without(split.training, reserved, workspace, "training, as they are copies of held-out shapes")
         loaded = [workspace.load(shape) for shape in training]
         data = digest([(shape.fingerprint, shape.surface.faces, shape.labels) for shape in loaded])
-        if earlier and earlier.data != data:
+        # The last bits of generated shapes change with numpy's version, but the options alone decide what they are.
+        if earlier and earlier.data != data and config.data is not None:
             raise ValueError(f"{path} was trained on other shapes or labels: choose another folder for this run")
         view, sizes = (earlier.model.view, earlier.model.sizes) if earlier else _scaling(config, split, loaded)
         kinds = sized_kinds(config, sizes)

@@ -10,6 +10,7 @@ from surffeat._kernels.vectors import dot, face_normal, minus, triple
 from surffeat._types import Bools, Floats, Ints
 from surffeat.geometry.faces import normals_and_areas
 from surffeat.geometry.fitting.turns import (
+    CHAMFER,
     EXACT,
     FACET,
     FLAT,
@@ -42,6 +43,7 @@ def creases_and_terraces(clean: Clean, part: Ints) -> tuple[Ints, Floats]:
     # A mask is made of steps, or along an axis of a few narrow facets, as a thin vessel is.
     has_steps = by_part(lengths * (is_sharp & (flags & STEP > 0))) > 0.25 * by_part(lengths * is_sharp)
     is_terraced = has_steps | (by_part(is_sharp & (flags & OBTUSE > 0)) > 0.3 * n_vertices)
+    is_terraced |= by_part(is_sharp & (flags & CHAMFER > 0)) > 0.5 * by_part(is_sharp)  # or of wide, chamfered ones
     sums = np.zeros((n_parts, 4))
     if is_terraced.any():
         _sum_over_faces(clean.points, clean.mesh.faces, part, turns, sums)

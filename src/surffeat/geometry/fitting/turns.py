@@ -22,6 +22,7 @@ EXACT = 4  # it stands out from exact planes
 FACET = 8  # one of a row of like edges, as on a coarse tube
 STEP = 16  # the next edge turns sharply the other way
 OBTUSE = 32  # it turns by less than a right angle
+CHAMFER = 64  # one face, projected on the other, is half as large, as where marching cubes cuts off a corner
 
 
 class NotableEdges(NamedTuple):
@@ -101,7 +102,9 @@ def _judge_edges(points: Floats, mesh: Mesh, turns: Floats, peaks: Floats, edges
             edge = minus(_corner(points, mesh, next_side(side)), origin)
             near = cross(edge, minus(_corner(points, mesh, previous_side(side)), origin))
             far = cross(edge, minus(_corner(points, mesh, previous_side(mate)), origin))
-            is_even = max(dot(near, near), dot(far, far)) < 3.9 * min(dot(near, near), dot(far, far))
+            larger, smaller = max(dot(near, near), dot(far, far)), min(dot(near, near), dot(far, far))
+            is_even = larger < 3.9 * smaller  # the areas are within a factor of just under 2
+            is_halved = abs(2 * abs(dot(near, far)) - larger) < 1e-3 * larger
             edges.sides[count], edges.lengths[count] = side, np.sqrt(dot(edge, edge))
             edges.ends[count, 0] = peek(mesh.faces, (0, side))
             edges.ends[count, 1] = peek(mesh.faces, (0, next_side(side)))
@@ -112,6 +115,7 @@ def _judge_edges(points: Floats, mesh: Mesh, turns: Floats, peaks: Floats, edges
                 + FACET * (is_even & (least_peak > _SHARP) & (turn < _UNMISTAKABLE))
                 + STEP * is_step
                 + OBTUSE * (turn < 0.9)
+                + CHAMFER * (is_halved & (turn < _UNMISTAKABLE))
             )
             count += 1
     return count
