@@ -1,7 +1,8 @@
 """Short SIMD vectors for kernels, where numba would leave a loop scalar.
 
-Lanes take `+ - * / < <= > >=`, with each other or with a number, which is cast to their type. A comparison gives a
-mask, which takes `& | ^`. Whole numbers take `+ - * & | ^ !=`.
+`load8(array, index)` reads 8 consecutive numbers, `repeat8(number)` makes 8 copies, and `store` writes them back;
+likewise for 4 and 16. Lanes take `+ - * / < <= > >=`, with each other or with a number, which is cast to their type.
+A comparison gives a mask, which takes `& | ^`. Whole numbers take `+ - * & | ^ !=`.
 They are plain LLVM vectors, so they run on any processor.
 
 An index is a number or a tuple, in a C-contiguous array; omitted last indices are 0. Lanes may run on into the next
@@ -21,7 +22,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 from surffeat._kernels.jit import compiles_for
 
-# Row `bits_of(mask)` lists the 8 lanes with the set ones first.
+# Row `bits_of(mask)` lists the lanes 0 to 7, those set in the mask first. `permute` by it packs them together.
 SET_LANES_FIRST = np.argsort(~np.arange(256)[:, None] >> np.arange(8) & 1, axis=1, stable=True).astype(np.int32)
 
 

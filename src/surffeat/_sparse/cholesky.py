@@ -82,7 +82,7 @@ def factorize(matrix: Symmetric, bounds: Ints, dtype: Any) -> Factor:
 class _Progress(NamedTuple):
     """By block, during the factorisation."""
 
-    next_entry: Ints  # its first whose row lies in a block not yet updated
+    next_entry: Ints  # its first entry whose row lies in a block that it has not yet updated
     last_target: Ints  # the block that it updated last
     parents: Ints  # in the elimination tree: the first block that it updates
 
@@ -202,7 +202,7 @@ def _block_rows(x: Floats, first: int) -> Any:
 def _forward(
     start: int, stop: int, factor: _Blocks, x: Floats, multiple: float, added: Floats, updates: Floats
 ) -> None:
-    """`x = L^-1 (x + multiple * added)` over these blocks. What it adds to the last rows of x goes to `updates`."""
+    """`x = L^-1 (x + multiple * added)` over these blocks. Changes to the separators' rows go to `updates`."""
     offsets, rows, values = factor
     top = len(x) - len(updates)
     for block in range(start, stop):

@@ -84,7 +84,7 @@ class _Components:
 
 
 def _merged(components: _Components, found: dict[int, Pairs], count: int, limit: float) -> Pairs:
-    """The lowest of all the pairs. The components that have none of them share the first rows, which are zero."""
+    """The lowest of all the pairs. The vertices of components with none of them all map to row 0, which is zero."""
     values = np.concatenate([np.empty(0), *(pairs.values for pairs in found.values())])
     order = np.argsort(values, stable=True)[: np.count_nonzero(values < limit)]
     kept = whole_count(values[order], count)

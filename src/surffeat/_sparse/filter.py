@@ -1,7 +1,7 @@
 """An operator whose largest eigenvalues are the lowest of A: a Chebyshev polynomial in the inverse of `I + time A`.
 
-A solve costs less than orthogonalising its result, so several solves to a Lanczos step, and a shorter basis, are
-faster than plain shift-invert (Fang and Saad 2012 filter Lanczos likewise, with products for solves).
+A solve costs less than orthogonalising its result. Several solves in each Lanczos step shorten the basis, and so beat
+plain shift-invert. Fang and Saad 2012 filter Lanczos likewise, with a polynomial in A itself.
 """
 
 from typing import Any
@@ -14,16 +14,17 @@ from surffeat._kernels.threads import in_chunks
 from surffeat._sparse.problem import Problem
 from surffeat._types import Floats
 
-# The fastest pair on meshes of 1,000 to 6,000 vertices whose largest gain, about 1,000, float32 can carry.
+# The fastest on meshes of 1,000 to 6,000 vertices, among those whose largest gain (here 1,000) float32 can carry.
 _DEGREE = 3
-_TIME = 3.0  # over the cutoff
+_TIME = 3.0  # `time` is this divided by the cutoff
 
 
 class Filter:
-    """Its gain is within [-1, 1] for eigenvalues above `cutoff`, and grows from 1 as they fall below it.
+    """It multiplies each eigenvector of A by a gain: within [-1, 1] above `cutoff`, and growing from 1 below it.
 
-    With u = 1 / (1 + time lambda), the gain is T(slope u - offset). The offset puts the lowest root of T at u = 0, so
-    that the roughest vectors, which would spoil the energies, vanish. So does the null vector of A.
+    With u = 1 / (1 + time lambda), the gain is T(slope u - offset), where T is the Chebyshev polynomial. The offset
+    puts its lowest root at u = 0, which removes the vectors of very large lambda: a trace of those would spoil the
+    energies. The null vector of A, which has the largest gain, is projected out.
     """
 
     def __init__(self, problem: Problem, cutoff: float, dtype: Any) -> None:
@@ -35,7 +36,7 @@ class Filter:
         self._coefficients = 2 ** (_DEGREE - 1) * self._slope**_DEGREE * np.poly((roots + self._offset) / self._slope)
 
     def __call__(self, panel: Floats, out: Floats) -> None:
-        in_chunks(lambda start, stop: out[start:stop].fill(0), len(out), 16384)  # new pages are slow to touch
+        in_chunks(lambda start, stop: out[start:stop].fill(0), len(out), 16384)  # on threads: page faults are slow
         for coefficient in self._coefficients[:-1]:  # Horner's rule; the constant term is 0
             self.factor.solve(out, coefficient, panel)
         _project_out(self._null, out)

@@ -11,7 +11,7 @@ from surffeat._sparse.panels import WIDTH, combine, inner
 from surffeat._types import Floats
 
 _IDENTITY = np.eye(WIDTH)
-_MOST_PASSES = 8  # two are usual. Each lengthens a lost direction a few hundred times
+_MOST_PASSES = 8  # two are usual. Each scales up a nearly dependent column by a few hundred
 
 
 class ExhaustedError(Exception):
@@ -29,7 +29,7 @@ class Ritz(NamedTuple):
 class Lanczos:
     """An orthonormal basis in which each panel comes from `operator(panel, out)` on an earlier one.
 
-    It finds an eigenvalue as many times as `start` has columns, at most.
+    `start` is the block: one or more panels. No more copies of a repeated eigenvalue are found than it has columns.
     """
 
     def __init__(self, operator: Callable[[Floats, Floats], None], start: Floats, expected_panels: int) -> None:
@@ -72,7 +72,7 @@ class Lanczos:
         return combine(self._basis[: self._applied + self._block], coefficients)
 
     def _orthonormalize(self, index: int) -> Floats:
-        """Make a panel orthonormal to itself and those before it, and return what it was in that basis.
+        """Make a panel orthonormal to itself and those before it, and return its old columns' coordinates in them.
 
         Each pass is block Gram-Schmidt, and then Cholesky QR of what is left, shifted so that it cannot fail (Fukaya
         et al. 2020). A pass over all the panels that changes little has lost no accuracy, and is the last.

@@ -14,12 +14,12 @@ from surffeat._sparse.problem import Problem
 from surffeat._types import Floats
 
 _RESIDUAL = 3e-3  # where Lanczos stops. At 1e-2 a sphere's wave signature is 2e-3 from ARPACK's
-_TRUE_RESIDUAL = 5e-3  # converged pairs show a tenth of `_RESIDUAL`, or so
+_TRUE_RESIDUAL = 5e-3  # the final check's limit. Converged pairs measure about a tenth of `_RESIDUAL`
 _ROUNDING_SHARE = 1e-4  # of the least eigenvalue: a tenth of what the signatures are held to
-_HEADROOM = 1.25  # of the cutoff over the last wanted eigenvalue; 1.5 costs one more step
+_HEADROOM = 1.25  # the cutoff divided by the last wanted eigenvalue; 1.5 costs one more Lanczos step
 _CROWDED = 2e-3  # the relative spread within which unconverged copies of one eigenvalue lie
-_DENSE_RANGE = 1e10  # of the eigenvalues, that leaves the lowest six of float64's digits
-_WIDEST_RANGE = 1e8  # over the expected cutoff. Eigenvalues beyond it are left out: the lowest would lose their digits
+_DENSE_RANGE = 1e10  # largest over least eigenvalue. Beyond it, float64 gives the least under six digits
+_WIDEST_RANGE = 1e8  # the most that the cutoff may grow from its guess, or the lowest pairs would lose their digits
 _MOST_SEARCHES = 32  # each moves the cutoff by a factor of 3 to 10,000, or doubles the block
 
 
@@ -72,7 +72,8 @@ def _by_lanczos(problem: Problem, count: int, cutoff: float, dtype: Any) -> tupl
     block, highest = 1, _WIDEST_RANGE * cutoff  # the block is in panels
     for _ in range(_MOST_SEARCHES):
         operator = Filter(problem, cutoff, dtype)
-        # What most meshes need. Coarse ones have their last wanted eigenvalues closer together.
+        # An empirical first guess at the basis's length. A coarse mesh gets one more panel, as its last wanted
+        # eigenvalues lie closer together.
         n_panels = int(1.5 * count + 52) // WIDTH + 3 * (block - 1) + (problem.size < 9 * count)
         lanczos = Lanczos(operator, _random_start(problem, block, dtype), n_panels + 4)
         while True:
@@ -82,12 +83,12 @@ def _by_lanczos(problem: Problem, count: int, cutoff: float, dtype: Any) -> tupl
             ritz = lanczos.ritz(count + SPARE + 1)
             values = operator.eigenvalues(ritz.values)  # each is at least the true one
             n_below = int(np.count_nonzero(ritz.values > 1.1))  # safely above the gains of those beyond the cutoff
-            if n_below <= count and cutoff < highest:
+            if n_below <= count and cutoff < highest:  # the cutoff is too low to let `count` pairs through
                 cutoff *= 3 if 3 * n_below > count else 30
                 break
             kept = whole_count(values[:n_below], count)
             worst = ritz.residuals[:n_below][: max(kept, count) + 1].max(initial=0)
-            if values[count] < cutoff / (4 if worst > _RESIDUAL else 30):  # the filter hardly tells them apart
+            if values[count] < cutoff / (4 if worst > _RESIDUAL else 30):  # too high: the gains are all alike
                 cutoff = max(_HEADROOM * values[count], cutoff / 1e4)
                 break
             if worst < 10 * _RESIDUAL and _may_hide_repeats(values[:kept], block * WIDTH):
@@ -109,7 +110,7 @@ def _random_start(problem: Problem, n_panels: int, dtype: Any) -> Floats:
 
 
 def _may_hide_repeats(values: Floats, most: int) -> bool:
-    """Whether an eigenvalue came as often as the search can find one."""
+    """Whether `most` consecutive values are nearly equal. A block of `most` columns finds no more copies than that."""
     return bool(np.any(values[most - 1 :] - values[: max(len(values) - most + 1, 0)] < _CROWDED * values[most - 1 :]))
 
 
@@ -129,8 +130,8 @@ def _is_resolved(problem: Problem, pairs: Pairs) -> bool:
 def _true_residual(problem: Problem, pairs: Pairs, operator: Filter) -> float:
     """The size of `(I + time A)^-1 (A x - lambda x) / lambda`, for the finished x and their energies lambda.
 
-    The inverse discounts the rounding of x, which A alone would magnify. Pairs whose numbers differ by 16 are summed,
-    so that one solve checks them all.
+    The inverse discounts the rounding of x, which A alone would magnify. The residuals of pairs i, i + 16, i + 32, ...
+    are summed into column i of one panel, so that one solve checks them all.
     """
     if not len(pairs.values):
         return 0.0
