@@ -24,18 +24,25 @@ _MOMENT_OF_ENTRY[H2, H2] = _FOURTHS
 
 @step
 def _sample(samples: Floats, row: int) -> tuple[Any, Any, Any, Any]:
-    """Its u, height, weight, and powers of v."""
-    v = load8(samples, SAMPLE * row + V)
-    v2 = v * v
-    v3, v4 = v2 * v, v2 * v2
-    powers = repeat8(1.0), v, v2, v3, v4, v4 * v, v4 * v2, v4 * v3, v4 * v4
-    u, height = load8(samples, SAMPLE * row + U), load8(samples, SAMPLE * row + HEIGHT)
-    return u, height, load8(samples, SAMPLE * row + WEIGHT), powers
+    first = SAMPLE * row
+    u, v = load8(samples, first + U), load8(samples, first + V)
+    return u, v, load8(samples, first + HEIGHT), load8(samples, first + WEIGHT)
 
 
 @step
-def _add(moments: Floats, row: int, a: Any, b: Any, other_a: Any, other_b: Any) -> None:
-    store(moments, (0, 8 * row), load8(moments, (0, 8 * row)) + a * b + other_a * other_b)
+def _add_powers(moments: Floats, first: int, count: int, a: Any, v_a: Any, b: Any, v_b: Any) -> None:
+    """Add a v_a^j + b v_b^j to row `first + j`, for j below `count`."""
+    for row in range(first, first + count):
+        store(moments, (0, 8 * row), load8(moments, (0, 8 * row)) + (a + b))
+        a, b = a * v_a, b * v_b
+
+
+@step
+def _add_terms(moments: Floats, first: int, degree: int, a: Any, at_a: Any, b: Any, at_b: Any) -> None:
+    """Add a u^i v^j at one (u, v), and b u^i v^j at another, for i + j up to the degree."""
+    for i in range(degree + 1):
+        _add_powers(moments, first + 9 * i, degree + 1 - i, a, at_a[1], b, at_b[1])
+        a, b = a * at_a[0], b * at_b[0]
 
 
 @step
@@ -48,17 +55,14 @@ def sum_moments(samples: Floats, count: int, moments: Floats) -> None:
                     store(moments, (0, 8 * (81 * power + 9 * i + j)), repeat8(0.0))
     cubes = fourths = repeat8(0.0)
     for row in range(0, count, 2):
-        (u_a, h_a, a, powers_a), (u_b, h_b, b, powers_b) = _sample(samples, row), _sample(samples, row + 1)
-        cubes += a * h_a * h_a * h_a + b * h_b * h_b * h_b
-        fourths += a * h_a * h_a * h_a * h_a + b * h_b * h_b * h_b * h_b
-        for i in range(9):  # a and b are the two samples' weight * u^i
-            for j in range(9):
-                if i + j <= 8:
-                    _add(moments, 9 * i + j, a, powers_a[j], b, powers_b[j])
-                if i + j <= 4:
-                    _add(moments, 81 + 9 * i + j, a * h_a, powers_a[j], b * h_b, powers_b[j])
-                    _add(moments, 162 + 9 * i + j, a * h_a * h_a, powers_a[j], b * h_b * h_b, powers_b[j])
-            a, b = a * u_a, b * u_b
+        (u_a, v_a, h_a, a), (u_b, v_b, h_b, b) = _sample(samples, row), _sample(samples, row + 1)
+        _add_terms(moments, 0, 8, a, (u_a, v_a), b, (u_b, v_b))
+        a, b = a * h_a, b * h_b
+        _add_terms(moments, 81, 4, a, (u_a, v_a), b, (u_b, v_b))
+        a, b = a * h_a, b * h_b
+        _add_terms(moments, 162, 4, a, (u_a, v_a), b, (u_b, v_b))
+        a, b = a * h_a, b * h_b
+        cubes, fourths = cubes + a + b, fourths + a * h_a + b * h_b
     store(moments, _CUBES, cubes)
     store(moments, _FOURTHS, fourths)
 
