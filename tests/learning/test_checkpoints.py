@@ -81,10 +81,13 @@ def test_a_version_1_checkpoint_still_segments(workspace):
     assert evaluate(load_model(FIXTURE), workspace=workspace).metrics.balanced_accuracy > 70  # chance is 33
 
 
-def test_a_version_1_checkpoint_with_five_rings_beside_a_radius_predicts_as_it_did():
+def test_a_version_1_checkpoint_with_five_rings_beside_a_radius_predicts_as_it_did_even_on_noise():
     path = FIXTURE.with_name("checkpoint_v1_radius.npz")  # on Curvature(radius=0.3), Curvature() and Multiscale()
     expected = np.loadtxt(path.with_suffix(".txt"))
-    np.testing.assert_allclose(load_model(path).probabilities(blob(200, 3))[::10], expected, atol=1e-4)
+    vertices, faces = blob(1000, 3)
+    noisy = vertices + np.random.default_rng(0).normal(0, 0.02, vertices.shape), faces
+    found = [load_model(path).probabilities(mesh)[:200:10] for mesh in (blob(200, 3), noisy)]
+    np.testing.assert_allclose(np.vstack(found), expected, atol=1e-4)
 
 
 @pytest.mark.parametrize(

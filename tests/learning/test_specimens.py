@@ -137,7 +137,7 @@ def test_a_version_1_run_with_a_shared_scale_keeps_each_shapes_own_length(run, t
     model = train(replace(run[1].config, normalize="shared"), tmp_path).model
 
     assert metadata["version"] == 2
-    assert (model.kinds, model.view.length) == ({"multiscale": sf.Multiscale()}, None)
+    assert (model.kinds, model.view.length) == ({"multiscale": sf.Multiscale(denoise=False)}, None)
 
 
 def test_a_comparison_that_version_1_began_resumes_under_its_defaults(tmp_path):

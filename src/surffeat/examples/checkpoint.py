@@ -71,7 +71,8 @@ def load_checkpoint(path: PathLike, features: Kinds | None = None) -> Checkpoint
     own = {} if features is None else resolve_kinds(features)
     try:
         record = json.loads(arrays.pop("record").tobytes())
-        kinds = {name: _kind_from(kind, own.get(name), path) for name, kind in record["config"]["features"]}
+        version = record.get("first_version", 1)
+        kinds = {name: _kind_from(kind, own.get(name), path, version) for name, kind in record["config"]["features"]}
         config = Config(**record["config"] | {"features": kinds})
         view, sizes = View(**record["view"]), Sizes(**record["sizes"]) if record.get("sizes") else None
         with torch.random.fork_rng(devices=[]):
@@ -82,7 +83,7 @@ def load_checkpoint(path: PathLike, features: Kinds | None = None) -> Checkpoint
             _, place, name = key.split(".")
             moments.setdefault(int(place), {})[name] = torch.from_numpy(array)
         curve = [Epoch(**epoch) for epoch in record["curve"]]
-        return Checkpoint(model.eval(), curve, moments, record["data"], record.get("first_version", 1))
+        return Checkpoint(model.eval(), curve, moments, record["data"], version)
     except (KeyError, TypeError, RuntimeError) as error:
         raise ValueError(f"{path} is damaged: an entry is missing or malformed ({error})") from error
 
@@ -97,11 +98,12 @@ def stored_features(path: Path) -> tuple[Any, int]:
     arrays, metadata = read_npz(path)
     check_format(path, metadata, _FORMAT, _VERSION)
     record = json.loads(arrays["record"].tobytes())
+    version = record.get("first_version", 1)
     features = [
-        (name, _describe_kind(_kind_from(kind, None, path)) if "kind" in kind else kind)
+        (name, _describe_kind(_kind_from(kind, None, path, version)) if "kind" in kind else kind)
         for name, kind in record["config"]["features"]
     ]
-    return json.loads(json.dumps(features)), record.get("first_version", 1)
+    return json.loads(json.dumps(features)), version
 
 
 def describe(config: Config) -> dict[str, Any]:
@@ -118,12 +120,15 @@ def _describe_kind(kind: Any) -> dict[str, Any]:
     return {"class": type(kind).__qualname__, "options": digest(repr(kind)) if is_dataclass(kind) else None}
 
 
-def _kind_from(description: dict[str, Any], own: Kind | None, path: Path) -> Kind:
+def _kind_from(description: dict[str, Any], own: Kind | None, path: Path, version: int) -> Kind:
     if "kind" in description:
         options = {name: tuple(v) if isinstance(v, list) else v for name, v in description["options"].items()}
         if options.get("radius") is not None:  # 0.1.0 recorded its default of 5 rings beside a radius
             options.pop("rings", None)
-        return BUILTIN_KINDS[description["kind"]](**options)
+        kind_type = BUILTIN_KINDS[description["kind"]]
+        if version == 1 and hasattr(kind_type, "denoise"):  # 0.1.0 took noisy data as it was given
+            options["denoise"] = False
+        return kind_type(**options)
     if own is None or _describe_kind(own) != description:
         raise ValueError(f"{path} was trained on your own kind {description['class']}: pass the same one in features=")
     return own

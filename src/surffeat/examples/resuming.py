@@ -23,8 +23,8 @@ def run_to_resume(path: Path, config: Config) -> tuple[Checkpoint | None, Config
         kinds = f" (it has {', '.join(earlier.model.kinds)})" if "features" in changed else ""
         raise ValueError(f"{path} belongs to a run that differs in {', '.join(changed)}{kinds}: choose another folder")
     if meant.features != config.features:
-        defaults = 'method="quadric", over 5 rings unless it has a radius'
-        warnings.warn(f"{path} goes on with the curvature that it began with: {defaults}", stacklevel=3)
+        defaults = 'curvature with method="quadric", over 5 rings unless it has a radius, and denoise=False'
+        warnings.warn(f"{path} goes on with the features that it began with: {defaults}", stacklevel=3)
     return earlier, meant
 
 
@@ -47,11 +47,13 @@ def folders_of(configs: list[Config], out: Path) -> list[Path]:
 
 
 def _as_meant_in(version: int, config: Config) -> Config:
-    """In version 1, each shape was scaled by its radius, and curvature was a quadric, by default over 5 rings."""
+    """In version 1, each shape was scaled by its radius, nothing was denoised, and curvature was a quadric."""
     if version > 1:
         return config
     kinds: dict[str, Any] = resolve_kinds(config.features)
     for name, kind in kinds.items():
         if type(kind) in BUILTIN_KINDS.values() and hasattr(kind, "rings") and kind.method is None:
             kinds[name] = replace(kind, method="quadric")
+        if type(kind) in BUILTIN_KINDS.values() and hasattr(kind, "denoise"):
+            kinds[name] = replace(kind, denoise=False)
     return replace(config, features=kinds, normalize="radius" if config.normalize == "auto" else config.normalize)

@@ -33,9 +33,11 @@ class Multiscale(BuiltinKind):
 
     Args:
         length: divide the surface by this length, in its units, instead of by the root of its own area.
+        denoise: describe the surface that noisy or terraced data samples. False takes the data as it is given.
     """
 
     length: float | None = None
+    denoise: bool = True
 
     name: ClassVar[str] = "multiscale"
     version: ClassVar[int] = 2
@@ -51,7 +53,7 @@ class Multiscale(BuiltinKind):
         return (*curvatures, *(f"heat{i}" for i in range(len(_TIMES))), *waves)
 
     def evaluate(self, query: Query) -> Floats:
-        query = denoised(query)
+        query = denoised(query) if self.denoise else query
         modes, area = scaled_spectrum(query, _N_EIGEN, self.length, None)
         curvatures = smooth_curvatures(query.clean, _LENGTHS, area) / _TYPICAL_CURVATURES
         logarithms = [

@@ -32,6 +32,7 @@ class _Spectral(BuiltinKind):
     n_eigen: int
     method: Method
     length: float | None
+    denoise: bool
     version: ClassVar[int] = 2
     failure: ClassVar[str] = "the point has no neighbours that span a surface"
 
@@ -46,7 +47,7 @@ class _Spectral(BuiltinKind):
     def _spectrum(self, query: Query) -> tuple[Spectrum, float, Ints]:
         """The pairs, the scaled area, and each row's vertex. The reference method takes the surface as it is given."""
         reference = reference_for(query, self.method)
-        query = denoised(query) if reference is None else query
+        query = denoised(query) if self.denoise and reference is None else query
         return *scaled_spectrum(query, self.n_eigen, self.length, reference), query.vertices
 
 
@@ -61,12 +62,14 @@ class HKS(_Spectral):
         method: "fast", or "reference" for robust-laplacian and scipy's `eigsh`.
         length: divide the surface by this length, in its units, instead of by the root of its own area. A surface
             whose area is then over 1 takes that many times `n_eigen` pairs, up to 8.
+        denoise: describe the surface that noisy or terraced data samples. False takes the data as it is given.
     """
 
     times: Sequence[float] | Floats | float | None = None
     n_eigen: int = 128
     method: Method = "fast"
     length: float | None = None
+    denoise: bool = True
 
     name: ClassVar[str] = "hks"
 
@@ -111,6 +114,7 @@ class SIHKS(_Spectral):
     n_eigen: int = 128
     method: Method = "fast"
     length: float | None = None
+    denoise: bool = True
 
     name: ClassVar[str] = "sihks"
 
@@ -133,7 +137,7 @@ class WKS(_Spectral):
     logarithms of the shape's own non-zero eigenvalues, less two standard deviations at each end.
 
     Args:
-        n_eigen, method, length: as for `HKS`. With `length`, the default energies run from log 8 to log 1000.
+        n_eigen, method, length, denoise: as for `HKS`. With `length`, the default energies run from log 8 to log 1000.
         energies: the centres, as logarithms of eigenvalues, so that a column means the same on every shape.
         deviation: of the Gaussians. By default 0.25, or 7% of the range where the centres follow the shape.
     """
@@ -143,6 +147,7 @@ class WKS(_Spectral):
     length: float | None = None
     energies: Sequence[float] | Floats | float | None = None
     deviation: float | None = None
+    denoise: bool = True
 
     name: ClassVar[str] = "wks"
     failure: ClassVar[str] = "none of the eigenfunctions reaches there, as on a small separate part: raise n_eigen"
