@@ -25,7 +25,7 @@ def run(quick):
     for name, mesh in meshes:
         yield from (_contest(kind, name, mesh) for kind in kinds)
     organ, others = Organ(1), [] if quick else [("blob", shape(500_000)), *real_meshes(["igea.ply"])]
-    for voxel in (0.04,) if quick else (0.04, 0.0168):  # about 6,000 and 35,000 vertices
+    for voxel in (0.035,) if quick else (0.035, 0.0144):  # about 6,000 and 35,000 vertices
         others += [("mask", mask(organ.level, voxel)), ("noisy", organ.mesh(voxel, noise=0.2))]
     yield from (_contest("curvature", name, at_unit_radius(*mesh)) for name, mesh in others)
 

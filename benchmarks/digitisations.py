@@ -7,7 +7,7 @@ import numpy as np
 
 import surffeat as sf
 from benchmarks import peers
-from benchmarks.measure import best_seconds, in_new_process
+from benchmarks.measure import in_new_process
 from tests.digitised import HALF_WIDTH, Organ, mask, revolved, sampled_volume
 from tests.known import relative_rms
 
@@ -27,9 +27,9 @@ def run(quick):
     for series, (varied, values) in SERIES.items():
         for value in values[:1] if quick else values:
             vertices, faces, truth = _digitised(series, value)
-            ours = partial(sf.compute_features, vertices if faces is None else (vertices, faces), "curvature")
+            ours = sf.compute_features(vertices if faces is None else (vertices, faces), "curvature")
             row = {"series": series, "varied": varied, "value": value, "n_vertices": len(vertices)}
-            row |= {"surffeat": 100 * relative_rms(ours()["curvature"], truth), "seconds": best_seconds(ours, 0.2)}
+            row |= {"surffeat": 100 * relative_rms(ours["curvature"], truth)}
             row |= _best("APSS", _SCALES, partial(_apss_error, vertices, faces, truth))
             if faces is not None:
                 row |= _best("libigl", _RINGS, partial(_libigl_error, vertices, faces, truth))
@@ -57,17 +57,15 @@ def _digitised(series, value):
     return vertices, faces, _ORGAN.curvatures(vertices)
 
 
-def _best(peer, settings, error_and_seconds):
+def _best(peer, settings, error_at):
     """Widen the peer's support until its error rises."""
-    best = np.inf, None, None
+    least, best = np.inf, None
     for setting in settings:
-        error, seconds = error_and_seconds(setting)
-        if error is None:
-            continue
-        if error > best[0]:
+        if (error := error_at(setting)) > least:
             break
-        best = error, setting, seconds
-    return {peer: 100 * best[0], f"{peer}_setting": best[1]} | ({f"{peer}_seconds": best[2]} if best[2] else {})
+        if error < least:
+            least, best = error, setting
+    return {peer: 100 * least, f"{peer}_setting": best}
 
 
 def _error(curvatures, truth):
@@ -75,7 +73,7 @@ def _error(curvatures, truth):
 
 
 def _libigl_error(vertices, faces, truth, rings):
-    return _error(peers.libigl_curvature(vertices, faces, rings), truth), None
+    return _error(peers.libigl_curvature(vertices, faces, rings), truth)
 
 
 def _apss_error(vertices, faces, truth, scale):
@@ -83,10 +81,10 @@ def _apss_error(vertices, faces, truth, scale):
     try:  # MeshLab aborts its process at some scales
         curvatures = in_new_process(peers.apss_curvature, vertices, faces, normals, scale)
     except BrokenProcessPool:
-        return None, None
-    return _error(curvatures, truth), None
+        return np.nan
+    return _error(curvatures, truth)
 
 
 def _dgtal_error(voxel, radius):
-    centres, curvatures, seconds = peers.dgtal_curvature(sampled_volume(_ORGAN.level, voxel) < 0, radius)
-    return _error(curvatures / voxel, _ORGAN.curvatures(centres * voxel - HALF_WIDTH)), seconds
+    centres, curvatures, _ = peers.dgtal_curvature(sampled_volume(_ORGAN.level, voxel) < 0, radius)
+    return _error(curvatures / voxel, _ORGAN.curvatures(centres * voxel - HALF_WIDTH))

@@ -26,6 +26,7 @@ from surffeat.surface.clean import Clean
 _NOISY, _WIDENED = 0.03, 1.3  # medians: of the thickness of a dozen points, and of a plane's radius over theirs
 _THICK, _FEWEST_THICK = 0.15, 0.002  # a dozen points that are no plane, and the share of them that calls for triangles
 _SIZES = range(100, 50_001)  # of the clouds to triangulate. Beyond it Qhull takes seconds, and planes miss little
+_LARGEST_CLEAN = 20_000  # at 30,000 clean points of the cow and the bunny, planes gave the better HKS
 _WIDEST_SPHERE = 1.3  # in reaches of a dozen points: a wider gap is a hole
 _LONGEST_SEAM = 40  # in edges
 _CRUMB = 0.05  # of the points that it is linked to
@@ -48,7 +49,7 @@ def stand_in_for_cloud(clean: Clean) -> StandIn | None:
     # one dozen don't help, and the Laplacian already leaves the heights out.
     is_widened = np.median(sheet_planes(cloud).radii / vicinity(cloud).reaches) > _WIDENED
     is_noisy = is_widened and np.median(thickness) > _NOISY and crowding <= 4
-    is_unresolved = crowding == 1 and np.mean(thickness > _THICK) > _FEWEST_THICK
+    is_unresolved = crowding == 1 and len(thickness) <= _LARGEST_CLEAN and np.mean(thickness > _THICK) > _FEWEST_THICK
     moved = clean
     if is_noisy:
         moved = replace(clean, points=clean.points.copy(), memory={})

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from surffeat._kernels.jit import kernel
+from surffeat._kernels.jit import kernel, step
+from surffeat._kernels.threads import in_chunks
 from surffeat._kernels.vectors import Vector, cross, dot, face_normal, minus, plus, scaled, set_row, triple
 from surffeat._types import Bools, Floats, Ints
 from surffeat.geometry.parts import label_parts
@@ -54,7 +55,14 @@ def advance_front(points: Floats, limits: Floats) -> tuple[Ints, Ints]:
     shaken = points + 1e-5 * limits[:, None] * np.random.default_rng(0).normal(size=points.shape)
     candidates = _candidates(shaken, limits)
     seeds = np.argsort(candidates.radii)
-    return min((_attempt(candidates, seeds, stiffness) for stiffness in _STIFFNESSES), key=_count_flaws)
+    attempts = {0: _attempt(candidates, seeds, _STIFFNESSES[0])}
+
+    def try_another(index: int, _: int) -> None:
+        attempts[index + 1] = _attempt(candidates, seeds, _STIFFNESSES[index + 1])
+
+    if _count_flaws(attempts[0]):
+        in_chunks(try_another, len(_STIFFNESSES) - 1, 1)
+    return min((attempts[index] for index in sorted(attempts)), key=_count_flaws)
 
 
 def _attempt(candidates: _Candidates, seeds: Ints, stiffness: float) -> tuple[Ints, Ints]:
@@ -112,13 +120,13 @@ def _measure_spheres(points: Floats, triangles: Ints, apexes: Ints, out: Floats)
         out[t] = np.sqrt(dot(centre, centre) + shift * shift) if square > 1e-60 else np.inf
 
 
-@kernel
+@step
 def _unit_normal(points: Floats, a: int, b: int, c: int) -> Vector:
     normal = face_normal(points, (a, b, c))
     return scaled(normal, 1 / np.sqrt(dot(normal, normal)))
 
 
-@kernel
+@step
 def _edge_opposite(candidates: _Candidates, place: int, vertex: int) -> int:
     """Of the triangle that has the corner `place`."""
     t = place // 3
@@ -126,7 +134,7 @@ def _edge_opposite(candidates: _Candidates, place: int, vertex: int) -> int:
     return int(candidates.edges[t, corner])
 
 
-@kernel
+@step
 def _cosine(candidates: _Candidates, front: _Front, a: int, b: int, place: int, behind: Vector) -> float:
     """Of the turn from `behind`, over the edge from a to b, to the triangle with the apex `place`. -1 if barred."""
     c = candidates.triangles[place // 3, place % 3]
@@ -140,7 +148,7 @@ def _cosine(candidates: _Candidates, front: _Front, a: int, b: int, place: int, 
     return -1.0 if front.after[c] == _INSIDE else float(dot(normal, behind))
 
 
-@kernel
+@step
 def _partner(candidates: _Candidates, front: _Front, a: int, place: int, least_cosine: float) -> tuple[int, int]:
     """A triangle that reaches across to the front needs a second beside it, or its apex would be on the front twice.
 
@@ -160,7 +168,7 @@ def _partner(candidates: _Candidates, front: _Front, a: int, place: int, least_c
     return best
 
 
-@kernel
+@step
 def _best(candidates: _Candidates, front: _Front, a: int) -> tuple[float, int]:
     """The cost and the apex of the cheapest triangle that can go on the edge from a. The apex is -1 if none can."""
     b, edge, least, best, best_cosine = front.after[a], front.edge[a], np.inf, -1, 0.0
@@ -180,7 +188,7 @@ def _best(candidates: _Candidates, front: _Front, a: int) -> tuple[float, int]:
     return (least, best) if splits and _partner(candidates, front, a, best, 0.0)[0] >= 0 else (np.inf, -1)
 
 
-@kernel
+@step
 def _is_near_on_loop(front: _Front, a: int, c: int) -> bool:
     ahead = behind = a
     for _ in range(_LONGEST_WALK):
@@ -190,13 +198,13 @@ def _is_near_on_loop(front: _Front, a: int, c: int) -> bool:
     return False
 
 
-@kernel
+@step
 def _reaches_across(candidates: _Candidates, front: _Front, a: int, place: int) -> bool:
     c = candidates.triangles[place // 3, place % 3]
     return bool(front.after[c] >= 0 and front.before[a] != c and front.after[front.after[a]] != c)
 
 
-@kernel
+@step
 def _record(candidates: _Candidates, front: _Front, a: int, b: int, place: int) -> Vector:
     """Add the face on the far side of the edge from a to b, and return its normal."""
     c = candidates.triangles[place // 3, place % 3]
@@ -207,13 +215,13 @@ def _record(candidates: _Candidates, front: _Front, a: int, b: int, place: int) 
     return _unit_normal(candidates.points, b, a, c)
 
 
-@kernel
+@step
 def _link(front: _Front, a: int, b: int, edge: int, normal: Vector) -> None:
     front.after[a], front.before[b], front.edge[a] = b, a, edge
     set_row(front.normals, a, normal)
 
 
-@kernel
+@step
 def _attach(candidates: _Candidates, front: _Front, a: int, place: int) -> None:
     b, c = front.after[a], candidates.triangles[place // 3, place % 3]
     owner, other = (

@@ -1,4 +1,7 @@
-"""A local polynomial at each vertex, over a support that is chosen from the data or given as a radius."""
+"""A local polynomial at each vertex, over a support that is chosen from the data or given as a radius.
+
+docs/internals.md walks through the steps, and defines their terms.
+"""
 
 import numpy as np
 
@@ -37,7 +40,7 @@ def wide_radii(surface: Prepared, radius: float | None, jets: Jets) -> Floats:
 
 
 def node_of_each_vertex(surface: Prepared, jets: Jets, n_vertices: int) -> Ints:
-    """-1 for a stray point. On a crease, the side with the most area times curvature: a hole's rim takes the hole's."""
+    """-1 for a stray point. On a crease, the side with the most area times curvature, such as a drilled hole's wall."""
     nodes = np.full(n_vertices, -1)
     own = surface.vertices[:n_vertices]
     nodes[own] = np.arange(len(own))

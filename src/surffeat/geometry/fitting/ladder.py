@@ -20,7 +20,7 @@ from surffeat.geometry.fitting.supports import Supports, trial_supports
 MOST_RUNGS = 9
 SWEEPS = 3  # of blurring, so that a few dozen fits decide together
 ROUNDING = 1e-4  # a roughness that is not worth widening for
-RELUCTANCE = 0.1  # in log roughness, for each rung and twice for the first: a level ladder is not climbed
+RELUCTANCE = 0.1  # in log roughness, for each rung and twice for the first: a tie keeps the narrower
 SOFTNESS = 0.8  # in log roughness: a rung this far above the lowest gets no weight
 LEAST_CLIMB = 0.3  # in rungs: below it the narrowest support stays
 MORE_IF_SMALL = 0.6  # on the least radius. Balls and vessels too small for a second rung were best at 11 voxels

@@ -19,7 +19,7 @@ class Merger(NamedTuple):
     parents: Ints  # each finer node's node in `level`
     children: Neighbors
     seeds: Ints  # each node's seed in the finer level
-    bends: Floats  # 0 where the normals around a node agree, up to 1 where they cancel
+    spreads: Floats  # 0 where the normals around a node agree, up to 1 where they cancel
 
 
 def merge(fine: Level, priorities: Floats, rows: Ints, is_crowded: Bools | None) -> Merger:
@@ -34,10 +34,10 @@ def merge(fine: Level, priorities: Floats, rows: Ints, is_crowded: Bools | None)
     graph = quotient_graph(fine.graph, parents, children)
     if is_crowded is not None and is_crowded.any():
         graph = bridged(graph, points, normals, is_crowded.take(seeds))
-    smooth_normals, bends = np.empty((m, 3)), np.empty(m)
-    _smooth_normals(points, graph, normals, smooth_normals, bends)
+    smooth_normals, spreads = np.empty((m, 3)), np.empty(m)
+    _smooth_normals(points, graph, normals, smooth_normals, spreads)
     level = make_level(points, smooth_normals, weights, graph, is_round=is_crowded is not None)
-    return Merger(level, parents, children, seeds, bends)
+    return Merger(level, parents, children, seeds, spreads)
 
 
 @kernel
@@ -62,7 +62,7 @@ def _average_children(
 
 
 @kernel
-def _smooth_normals(points: Floats, graph: Neighbors, normals: Floats, out: Floats, bends: Floats) -> None:
+def _smooth_normals(points: Floats, graph: Neighbors, normals: Floats, out: Floats, spreads: Floats) -> None:
     """Average each node's normal with its neighbours', of which those far beyond the rest hardly count."""
     offsets, indices = graph
     for node in range(np.uint32(0), np.uint32(len(normals))):
@@ -78,4 +78,4 @@ def _smooth_normals(points: Floats, graph: Neighbors, normals: Floats, out: Floa
             around, lengths = plus(around, other), lengths + np.sqrt(dot(other, other))
         mean = plus(around, scaled(triple(normals, node), 0.5 * count + 1))
         set_row(out, node, scaled(mean, 1 / (np.sqrt(dot(mean, mean)) + 1e-300)))
-        bends[node] = 1 - np.sqrt(dot(around, around)) / lengths
+        spreads[node] = 1 - np.sqrt(dot(around, around)) / lengths

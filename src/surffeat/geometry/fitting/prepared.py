@@ -23,14 +23,14 @@ from surffeat.surface.adjacency import Mesh, next_side
 from surffeat.surface.clean import Clean
 
 _TERRACES_PER_SUPPORT = 5  # 7 cubic voxels. No mask that was tried did better with less
-_PLANES_PER_QUARTIC = 1.7  # in radii: a plane needs the next scan line, and a curve one more
+_PLANES_PER_QUARTIC = 1.7  # a quartic's least radius over a plane's: it must reach one more scan line
 
 
 class Prepared(NamedTuple):
     """The arrays have a row for each node of the pyramid's level 0."""
 
     pyramid: Pyramid
-    vertices: Ints  # each node's vertex. A vertex on a crease has an empty node, and later one for each smooth side
+    vertices: Ints  # each node's vertex. One on a crease keeps a bare node, and gets another for each smooth side
     least_radii: Floats  # what it takes to see past terraces, scan lines or repeated scans; else 0
     mesh: Mesh | None  # as cut
 

@@ -9,7 +9,7 @@ from surffeat.geometry.fitting.merging import merge
 from surffeat.surface.adjacency import Neighbors
 
 _FEWEST_NODES = 60  # of a part, for a level to show its shape
-_MOST_BEND = 0.25
+_MOST_SPREAD = 0.25
 
 
 class Pyramid:
@@ -34,24 +34,29 @@ class Pyramid:
         self.seeds: list[Ints] = []
         self.is_sound: list[Bools] = [np.ones(len(points), bool)]
         self._part, self._rows = part, rows
-        self._bends: Floats = np.ones(len(points))
+        self._spreads: Floats = np.ones(len(points))
         numbers = np.arange(len(points) + 1, dtype=np.uint32)
         self.each_vertex = Neighbors(numbers, numbers[:-1])
         self._phases = np.empty(len(points))
         sums = np.zeros((int(part.max()) + 1, 6))
         _measure_phases(points, finest.weights, part, sums, self._phases)
-        self._heaviest = sums[:, 4] / _FEWEST_NODES
+        self._heaviest = sums[:, 4] / _FEWEST_NODES  # by part: the most area that a sound node stands for
 
     def __getitem__(self, height: int) -> Level:
         while len(self._levels) <= height:
-            priorities = abs(2 * (self._phases - np.floor(self._phases)) - 1)  # with no jump for a tie to straddle
-            level, parents, children, seeds, bends = merge(self._levels[-1], priorities, self._rows, self._is_crowded)
+            # A triangle wave of the phase, which has no jump for a tie to straddle.
+            priorities = abs(2 * (self._phases - np.floor(self._phases)) - 1)
+            level, parents, children, seeds, spreads = merge(self._levels[-1], priorities, self._rows, self._is_crowded)
             self._rows = self._rows.take(seeds)
-            self._phases, self._part = self._phases.take(seeds) * 0.618, self._part.take(seeds)
-            # Noise bends the normals too, but less with each level.
-            is_gentle = bends < np.maximum(self._bends.take(seeds), _MOST_BEND)
+            self._phases = self._phases.take(seeds) * 0.618  # the golden ratio makes the next priorities unrelated
+            self._part = self._part.take(seeds)
+            # Noise spreads the normals too, but less with each level.
+            is_gentle = spreads < np.maximum(self._spreads.take(seeds), _MOST_SPREAD)
             self.is_sound.append(is_gentle & (level.weights < self._heaviest.take(self._part)))
-            self._bends, self._is_crowded = bends, None if self._is_crowded is None else self._is_crowded.take(seeds)
+            self._spreads, self._is_crowded = (
+                spreads,
+                None if self._is_crowded is None else self._is_crowded.take(seeds),
+            )
             self._levels.append(level)
             self.parents.append(parents)
             self.children.append(children)

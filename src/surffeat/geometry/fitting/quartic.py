@@ -1,8 +1,8 @@
 """The weighted least-squares fit of `h - e h^2 = P(u, v)` to a support, eight supports at a time.
 
-P has degree 4 and a constant term, so it need not pass through a noisy centre. With e as half the curvature, a sphere
-or a cylinder is exact at any radius. The terms are in order of degree, so the Cholesky factor of the normal equations
-also gives the fit of each lower degree, and how much each degree adds.
+P has degree 4 and a constant term, so it need not pass through a noisy centre. With e, called `bend`, as half the
+curvature, a sphere or a cylinder is exact at any radius. The terms are in order of degree, so the Cholesky factor of
+the normal equations also gives the fit of each lower degree, and how much each degree adds.
 """
 
 import math
@@ -36,7 +36,7 @@ N_QUADRIC, N_CUBIC = 6, 10
 _UU, _UV, _VV = 3, 4, 5
 # What a support leaves undetermined is taken as zero, the highest degree first. The binomials suit any frame alike.
 RIDGES = np.array([(0, 1e-10, 1e-6, 1e-5, 1e-5)[i + j] / math.comb(i + j, j) for i, j in TERMS])
-CAUTION = 1.25  # the error on masks and noisy meshes is level from 1 to 1.5
+CAUTION = 1.25  # the error on masks and noisy meshes hardly changes between 1 and 1.5
 _CHUNK = 512
 
 
@@ -92,7 +92,7 @@ def _fit(
 @step
 def _set_ridges(moments: Floats, counts: Any, ridges: Floats) -> None:
     ridge = moment(moments, 0, 0)
-    spread = _at_most_one(30.0 * (moment(moments, 2, 0) + moment(moments, 0, 2)) / ridge)  # for a part far smaller
+    spread = _at_most_one(30.0 * (moment(moments, 2, 0) + moment(moments, 0, 2)) / ridge)  # under 1 on a tiny part
     scarcity = where(counts < N_TERMS + 1, repeat8(1e3), 1.0)  # too few samples get a quadric
     for degree in range(5):
         for term in range(degree * (degree + 1) // 2, (degree + 1) * (degree + 2) // 2):
@@ -167,7 +167,7 @@ def _quadric(scratch: _Scratch, bend: Any, semi_axes: Any) -> tuple[Any, Any, An
 def _choose_bend(scratch: _Scratch, semi_axes: Any) -> Any:
     """Solve e = (k1^3 + k2^3) / (k1^2 + k2^2) / 2 for the quadric that is fitted with it, which is linear in e."""
     plain, bend = _quadric(scratch, repeat8(0.0), semi_axes), repeat8(0.0)
-    per_bend = minus(plain, _quadric(scratch, repeat8(1.0), semi_axes))
+    per_bend = minus(plain, _quadric(scratch, repeat8(1.0), semi_axes))  # the change for each unit of e
     loss = where(per_bend[0] + per_bend[2] > 0.0, per_bend[0] + per_bend[2], 0.0)
     for _ in range(3):
         uu, uv, vv = minus(plain, scaled(per_bend, bend))

@@ -33,7 +33,7 @@ CENTRE, LONG_AXIS, SHORT_AXIS, NORMAL, SEMI_AXES = 0, 3, 6, 9, 12  # where each 
 
 _HUB = 40  # a node with more neighbours, such as a fan's centre, is not passed through
 LEAST_FACING = 0.05  # a direct neighbour always counts a little, or a tetrahedron would have no samples
-_FEWEST_SAMPLES, _BAREST_SAMPLES = 16, 6  # a support is widened twice for the first, and until it has the second
+_FEWEST_SAMPLES, _BAREST_SAMPLES = 16, 6  # a support is widened up to twice to reach 16, then until it has 6
 _WIDENING, _MOST_WIDENINGS = 1.37, 100
 _ENOUGH_SAMPLES, _SPARE_RINGS = 24, 2
 _LANE_BITS = 1 << np.arange(LANES)
@@ -45,9 +45,9 @@ class Search(NamedTuple):
     frames: Floats  # (14, LANES)
     reached: Ints  # by node: the searches that came to it. All zero between calls
     nodes: Ints
-    inside: Ints
+    inside: Ints  # the supports whose ellipsoid holds it
     allowed: Ints  # inside, and facing the same way
-    members: Ints
+    members: Ints  # the supports that it is a sample of
     adjacent: Ints  # a member from the first ring
     listed: Ints
     frontier: Ints  # a node that passes the search on, shifted left by 8, and the mask that it passes
