@@ -2,12 +2,10 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, TypeVar, cast
-
-Quantity = TypeVar("Quantity", bound=Callable[..., Any])
+from typing import Any, cast
 
 
-def remembered(quantity: Quantity) -> Quantity:
+def remembered[Quantity: Callable[..., Any]](quantity: Quantity) -> Quantity:
     """Compute `quantity(owner, *options)` once, and keep it in `owner.memory`. Callers must not change the result.
 
     The owner decides how long it lives: a `Clean` as long as its surface, a `Query` for one call.

@@ -64,7 +64,7 @@ class Features(Mapping[str, Floats]):
         """All kinds side by side, as one (n, all columns) array of the widest of their types."""
         return np.concatenate(list(self._arrays.values()), axis=1)
 
-    def to_dataframe(self) -> "pandas.DataFrame":
+    def to_dataframe(self) -> pandas.DataFrame:
         """A row for each vertex, indexed by its number, with `columns` and "valid". Invalid rows hold NaN."""
         pandas = require("pandas", extra="pandas", purpose="Making a table")
         columns = (np.where(self.valid, column, np.nan) for column in self._table().columns)
@@ -147,7 +147,7 @@ class Features(Mapping[str, Floats]):
         return export.column_index(self.columns, column)
 
     @staticmethod
-    def load(path: PathLike) -> "Features":
+    def load(path: PathLike) -> Features:
         """Read an .npz file that `save` or `surffeat compute` wrote."""
         return load_features(path)
 

@@ -9,14 +9,12 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.core import codegen, config
 
 from surffeat._kernels.machine_code import MachineCodeCache
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
@@ -44,7 +42,7 @@ def _source_digest(module: str) -> str:
     return hashlib.sha256(b"".join(_read_module(name)[0] for name in modules)).hexdigest()[:12]
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a serial function that releases the GIL, on its first call, and keep the machine code on disk."""
     # numba's cache watches only the kernel's own file, but it files entries under the qualified name.
     function.__qualname__ += "_" + _source_digest(function.__module__)
@@ -54,7 +52,7 @@ def kernel(function: Function) -> Function:
     return cast(Function, compiled)
 
 
-def step(function: Function) -> Function:
+def step[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a helper that is inlined into kernels. It cannot allocate, so it needs no reference counting."""
     options: dict[str, Any] = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True, "_nrt": False}
     return cast(Function, numba.njit(function, **options))

@@ -14,11 +14,9 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from numbers import Integral
-from typing import Any, TypeVar
+from typing import Any
 
 from surffeat._cgroups import core_limit
-
-Scratch = TypeVar("Scratch")
 
 _core_limit = cache(core_limit)  # every parallel loop asks
 _worker_limit: ContextVar[int | None] = ContextVar("surffeat_workers", default=None)
@@ -100,7 +98,7 @@ def _reporting(task: Callable[..., object], report: Callable[[float], None], n_c
     return run
 
 
-def per_thread(make: Callable[[], Scratch]) -> Callable[[], Scratch]:
+def per_thread[Scratch](make: Callable[[], Scratch]) -> Callable[[], Scratch]:
     """A function that gives each thread its own `make()`, so that chunks reuse scratch space."""
     own = threading.local()
 

@@ -1,6 +1,6 @@
 """Three-vectors as tuples, for kernels. The arithmetic works on numbers and on SIMD lanes alike."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from surffeat._kernels.jit import step
 from surffeat._kernels.lanes import peek
 from surffeat._types import Floats
 
-Vector: TypeAlias = tuple[Any, Any, Any]
+type Vector = tuple[Any, Any, Any]
 
 
 @step

@@ -1,7 +1,7 @@
 """Batches of shapes of unequal size."""
 
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -10,10 +10,8 @@ from surffeat.adapters.diffusionnet import DiffusionNetInputs
 from surffeat.adapters.labels import IGNORED
 from surffeat.adapters.points import PointInputs
 
-Inputs = TypeVar("Inputs", DiffusionNetInputs, PointInputs)
 
-
-def collate(items: Sequence[Inputs]) -> Inputs:
+def collate[Inputs: (DiffusionNetInputs, PointInputs)](items: Sequence[Inputs]) -> Inputs:
     """Batch the results of one adapter; a `collate_fn` for torch's `DataLoader`.
 
     Point samples are joined end to end. DiffusionNet's inputs gain a leading axis, and are padded with zero mass

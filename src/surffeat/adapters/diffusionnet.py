@@ -40,15 +40,15 @@ class DiffusionNetInputs(dict[str, Any]):
         super().__init__(arguments, L=_without_empty_rows(arguments["L"]))
         self.valid, self.y, self.columns = valid, y, columns
 
-    def to(self, device: torch.device | str, non_blocking: bool = False) -> "DiffusionNetInputs":
+    def to(self, device: torch.device | str, non_blocking: bool = False) -> DiffusionNetInputs:
         """A copy on `device`."""
         return self._map(lambda tensor: tensor.to(device, non_blocking=non_blocking))
 
-    def pin_memory(self) -> "DiffusionNetInputs":
+    def pin_memory(self) -> DiffusionNetInputs:
         """A copy in pinned memory. A `DataLoader` with `pin_memory=True` calls it."""
         return self._map(lambda tensor: tensor.pin_memory())
 
-    def _map(self, move: Callable[[Tensor], Tensor]) -> "DiffusionNetInputs":
+    def _map(self, move: Callable[[Tensor], Tensor]) -> DiffusionNetInputs:
         moved = copy.copy(self)
         moved.update({name: move(value) for name, value in self.items() if value is not None})
         moved.valid, moved.y = move(self.valid), None if self.y is None else move(self.y)

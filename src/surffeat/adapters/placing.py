@@ -1,14 +1,14 @@
 """Centring and scaling a shape for a network."""
 
 from collections.abc import Iterable
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from surffeat._options import positive_number
 from surffeat.geometry.extent import centroid, normalized, radius
 from surffeat.io import MeshLike, as_surface
 from surffeat.surface import Surface
 
-Normalize: TypeAlias = Literal["radius", "area"] | float | None
+type Normalize = Literal["radius", "area"] | float | None
 
 
 def placed(mesh: MeshLike, normalize: Normalize) -> Surface:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -23,7 +23,7 @@ from surffeat.kinds import Kinds, resolve_kinds
 from surffeat.neighborhoods.sampling import farthest_points
 from surffeat.surface import Query, Surface
 
-Sampling: TypeAlias = Literal["vertices", "surface"]
+type Sampling = Literal["vertices", "surface"]
 
 
 @dataclass
@@ -42,15 +42,15 @@ class PointInputs:
     corners: Tensor | None = None  # (n, 3) that face's vertices
     barycentric: Tensor | None = None  # (n, 3) their weights
 
-    def to(self, device: torch.device | str, non_blocking: bool = False) -> "PointInputs":
+    def to(self, device: torch.device | str, non_blocking: bool = False) -> PointInputs:
         """A copy on `device`."""
         return self._map(lambda tensor: tensor.to(device, non_blocking=non_blocking))
 
-    def pin_memory(self) -> "PointInputs":
+    def pin_memory(self) -> PointInputs:
         """A copy in pinned memory. A `DataLoader` with `pin_memory=True` calls it."""
         return self._map(lambda tensor: tensor.pin_memory())
 
-    def _map(self, move: Callable[[Tensor], Tensor]) -> "PointInputs":
+    def _map(self, move: Callable[[Tensor], Tensor]) -> PointInputs:
         moved: dict[str, Any] = {name: move(v) for name, v in vars(self).items() if isinstance(v, Tensor)}
         return replace(self, **moved)
 

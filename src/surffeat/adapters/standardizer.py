@@ -29,7 +29,7 @@ class Standardizer(nn.Module):
         self.register_buffer("spread", torch.ones(n_columns))
 
     @staticmethod
-    def fit(training_shapes: Iterable[Any]) -> "Standardizer":
+    def fit(training_shapes: Iterable[Any]) -> Standardizer:
         """Fit to the valid rows of adapters' results or PyG `Data`, or to (n, columns) arrays, one for each shape."""
         rng = np.random.default_rng(0)
         parts = [

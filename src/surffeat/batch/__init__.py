@@ -41,7 +41,7 @@ def compute_batch(
     executor: Executor | None = None,
     workers: int | None = None,
     progress: bool | None = None,
-) -> Generator[BatchItem, None, None]:
+) -> Generator[BatchItem]:
     """Yield each mesh's features or error, in input order. Only a few meshes per worker are held at once.
 
     Args:
@@ -62,9 +62,7 @@ def compute_batch(
     return _items(outcomes, len(meshes) if isinstance(meshes, Sized) else None, progress)
 
 
-def _items(
-    outcomes: Generator[tuple[Any, Outcome], None, None], total: int | None, progress: bool | None
-) -> Generator[BatchItem, None, None]:
+def _items(outcomes: Generator[tuple[Any, Outcome]], total: int | None, progress: bool | None) -> Generator[BatchItem]:
     with closing(outcomes):
         for index, (source, (value, error)) in enumerate(with_progress(outcomes, total, progress)):
             features, complaint = value or (None, "")

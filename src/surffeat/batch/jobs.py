@@ -45,13 +45,13 @@ def run_jobs(
     is_listed: bool,
     executor: Executor | None,
     workers: int | None,
-) -> Generator[tuple[Any, Outcome], None, None]:
+) -> Generator[tuple[Any, Outcome]]:
     """Like `stream`, for a function that computes these kinds, but in this process if the jobs are small."""
     if executor is not None and not isinstance(executor, Executor):
         raise TypeError("executor must be a concurrent.futures.Executor; for Dask, pass client.get_executor()")
     count = count_workers(workers, executor)
 
-    def outcomes(jobs: Iterable[tuple[Any, Any]]) -> Generator[tuple[Any, Outcome], None, None]:
+    def outcomes(jobs: Iterable[tuple[Any, Any]]) -> Generator[tuple[Any, Outcome]]:
         is_small = False
         if executor is None and all(map(runs_own_code_only, kinds.values())):
             is_small, jobs = peek_if_small(jobs, None if is_listed else _RESULTS_PER_WORKER * count)

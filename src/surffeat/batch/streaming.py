@@ -9,7 +9,7 @@ from contextlib import closing
 from functools import partial
 from itertools import chain, islice
 from types import ModuleType
-from typing import Any, TypeVar
+from typing import Any
 
 from surffeat._kernels.threads import usable_cores
 from surffeat._options import positive_integer
@@ -17,8 +17,6 @@ from surffeat._progress import bar_class
 from surffeat.batch.calls import Call, Outcome, attempt
 from surffeat.batch.cluster import SchedulerLostError, count_threads, dask_client
 from surffeat.batch.workers import Workers
-
-Item = TypeVar("Item")
 
 _SECONDS_BETWEEN_CHECKS = 2
 
@@ -33,14 +31,14 @@ def count_workers(workers: int | None, executor: Any) -> int:
     return getattr(executor, "_max_workers", None) or usable_cores()
 
 
-def stream(
+def stream[Item](
     function: Callable[[Any, int], Any],
     jobs: Iterable[tuple[Item, Any]],
     executor: Executor | None,
     workers: int,
     ahead: int,
     by_value: Iterable[ModuleType] = (),
-) -> Generator[tuple[Item, Outcome], None, None]:
+) -> Generator[tuple[Item, Outcome]]:
     """For each `(item, argument)`, yield the item and the outcome of `function(argument, n_threads)`.
 
     An argument that is an `Outcome` is passed on as it is. At most `ahead` jobs per worker are held at once.
@@ -128,7 +126,7 @@ def shows_progress(progress: bool | None) -> bool:
     return is_notebook or (sys.stderr is not None and sys.stderr.isatty())
 
 
-def with_progress(items: Iterable[Item], total: int | None, progress: bool | None) -> Iterable[Item]:
+def with_progress[Item](items: Iterable[Item], total: int | None, progress: bool | None) -> Iterable[Item]:
     """Show a bar on the standard error stream."""
     if not shows_progress(progress):
         return items

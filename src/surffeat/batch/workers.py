@@ -59,7 +59,7 @@ class Workers(Executor):
             pickle.dump(request, process.stdin)
             process.stdin.flush()
             return pickle.load(process.stdout)
-        except (EOFError, OSError, pickle.UnpicklingError):
+        except EOFError, OSError, pickle.UnpicklingError:
             with self._lock:
                 self._processes.remove(process)
             code = _reap(process)

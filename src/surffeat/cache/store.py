@@ -34,7 +34,7 @@ class Cache:
         """Return the entry, or None if it is missing or damaged."""
         try:
             arrays, metadata = read_npz(self._path(key))
-        except (OSError, SurfaceError):
+        except OSError, SurfaceError:
             return None
         is_whole = metadata == {**_FORMAT, "key": key} and tuple(arrays) in (Entry._fields, Entry._fields[:3])
         return Entry(**arrays) if is_whole else None

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import click
 
@@ -15,7 +15,7 @@ from surffeat.kinds import BUILTIN_KINDS
 from surffeat.kinds.protocol import Kind
 from surffeat.surface import Surface
 
-Triple: TypeAlias = tuple[float, ...]
+type Triple = tuple[float, ...]
 
 USER_ERRORS = (ValueError, OSError, ImportError, MemoryError)  # what the user can put right
 FILE = click.Path(dir_okay=False, path_type=Path)
@@ -29,7 +29,7 @@ class Reader(NamedTuple):
     viewpoint: Triple | None = None
     up: Triple | None = None
 
-    def checked(self) -> "Reader":
+    def checked(self) -> Reader:
         """Refuse at once what `load` would refuse for every file."""
         if self.viewpoint and self.up:
             raise click.UsageError("give --viewpoint or --up, not both")

@@ -102,7 +102,7 @@ class Outputs:
                 return record
             with (self.folder / name).open("rb") as file:
                 return record if _checksum(file) == record.checksum else None
-        except (OSError, ValueError, TypeError, RecursionError):
+        except OSError, ValueError, TypeError, RecursionError:
             return None
 
     def tidy(self, jobs: list[Job]) -> None:

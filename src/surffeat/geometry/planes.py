@@ -52,7 +52,7 @@ class _Rung(NamedTuple):
     def variances(self) -> Floats:
         return _variances(self.thickness, self.fits.counts)
 
-    def pick(self, rows: Ints) -> "_Rung":
+    def pick(self, rows: Ints) -> _Rung:
         fits = Ellipsoids._make(values.take(rows, axis=0) for values in self.fits)
         return _Rung(fits, *(values[rows] for values in self[1:]))
 

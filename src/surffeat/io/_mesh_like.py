@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol
 
 from surffeat.surface import Surface
 
@@ -67,9 +67,9 @@ class _OnMesh(Protocol):
     def mesh(self) -> Any: ...
 
 
-_Table: TypeAlias = _Array | Sequence[Sequence[float] | _Array]
-_Pair: TypeAlias = Sequence[_Table | None]  # (vertices, faces), as a tuple or a list
+type _Table = _Array | Sequence[Sequence[float] | _Array]
+type _Pair = Sequence[_Table | None]  # (vertices, faces), as a tuple or a list
 
-_Object: TypeAlias = _WithVertices | _WithPoints | _Scene | _OnDevice | _Graph | _Image | _Counted | _OnMesh
+type _Object = _WithVertices | _WithPoints | _Scene | _OnDevice | _Graph | _Image | _Counted | _OnMesh
 
-MeshLike: TypeAlias = Surface | str | os.PathLike[str] | _Table | _Pair | _Object
+type MeshLike = Surface | str | os.PathLike[str] | _Table | _Pair | _Object

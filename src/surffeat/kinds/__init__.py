@@ -1,7 +1,6 @@
 """The built-in kinds, and how a `kinds=` argument is read."""
 
 from collections.abc import Iterable, Mapping
-from typing import TypeAlias
 
 from surffeat.kinds.angle_defect import AngleDefect
 from surffeat.kinds.builtin import BuiltinKind
@@ -21,7 +20,7 @@ from surffeat.kinds.protocol import Kind
 from surffeat.kinds.shot import SHOT, SHOT16, SHOT64
 from surffeat.kinds.spectral import HKS, SIHKS, WKS
 
-Kinds: TypeAlias = str | Kind | Iterable[str | Kind] | Mapping[str, str | Kind]
+type Kinds = str | Kind | Iterable[str | Kind] | Mapping[str, str | Kind]
 
 _BUILTIN: tuple[type[BuiltinKind], ...] = (
     Curvature,

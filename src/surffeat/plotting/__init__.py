@@ -33,7 +33,7 @@ def plot(
     size: int = 500,
     dpi: float = 100,
     ax: Any = None,
-) -> "Figure":
+) -> Figure:
     """Draw per-vertex values on a mesh or cloud. It needs no display, and a notebook shows the result inline.
 
     Args:

@@ -1,6 +1,6 @@
 """From values to colours. This module needs matplotlib."""
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib import colormaps
@@ -41,7 +41,7 @@ class LabelScale(NamedTuple):
         return self.palette[self.places(labels)]
 
 
-Scale: TypeAlias = NumberScale | LabelScale
+type Scale = NumberScale | LabelScale
 
 
 def scales_of(panels: list[Panel], drawn: Bools, cmap: Any, limits: Limits) -> list[Scale]:

@@ -1,7 +1,7 @@
 """What to draw: from the many things that `plot` takes to one number per vertex."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -14,8 +14,8 @@ from surffeat.fields.values import checked_values
 from surffeat.kinds.protocol import Kind
 from surffeat.surface import Surface
 
-Columns: TypeAlias = int | str | Sequence[int | str] | None
-Limits: TypeAlias = tuple[float, float] | Literal["shared"] | None
+type Columns = int | str | Sequence[int | str] | None
+type Limits = tuple[float, float] | Literal["shared"] | None
 
 _MOST_PANELS, _MOST_IN_MENU = 36, 400
 _WIDEST_IN_MENU = 32  # wider arrays are descriptors, whose columns mean little one by one

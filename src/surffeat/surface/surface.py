@@ -1,7 +1,5 @@
 """`Surface`: a validated, immutable mesh or point cloud."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from typing import Any

@@ -48,7 +48,7 @@ def describe(
     executor: Executor | None = None,
     workers: int | None = None,
     progress: bool | None = None,
-) -> "pandas.DataFrame":
+) -> pandas.DataFrame:
     """Measure shapes: a row for each, or for each label of a NIfTI image, or for each region of a surface.
 
     The columns are `source`, `region` if there are any, `area`, `volume`, `sphericity`, `genus`, `parts`, `willmore`,

@@ -17,17 +17,17 @@ class Groups(NamedTuple):
     n_rows: int
 
     @staticmethod
-    def of(sizes: Any, members: Any, n_rows: int) -> "Groups":
+    def of(sizes: Any, members: Any, n_rows: int) -> Groups:
         sizes, members = (torch.from_numpy(np.array(part, np.int32).ravel()) for part in (sizes, members))
         return Groups(sizes, members, n_rows)
 
     @staticmethod
-    def whole(n_rows: int) -> "Groups":
+    def whole(n_rows: int) -> Groups:
         """One group of all the rows."""
         return Groups.of([n_rows], np.arange(n_rows), n_rows)
 
     @staticmethod
-    def join(parts: Sequence["Groups"], padded: bool = False) -> "Groups":
+    def join(parts: Sequence[Groups], padded: bool = False) -> Groups:
         """The groups of concatenated arrays; if `padded`, of arrays and results each padded to the longest."""
         sizes, n_rows = [part.sizes for part in parts], [part.n_rows for part in parts]
         if padded:
@@ -57,7 +57,7 @@ class SparseMap(NamedTuple):
     column_weights: Tensor
 
     @staticmethod
-    def of(matrix: Any) -> "SparseMap":
+    def of(matrix: Any) -> SparseMap:
         """Convert a scipy sparse matrix."""
         halves: list[Any] = []
         for half in (matrix.tocsr(), matrix.T.tocsr()):
@@ -65,7 +65,7 @@ class SparseMap(NamedTuple):
         return SparseMap(*halves)
 
     @staticmethod
-    def join(parts: Sequence["SparseMap"], padded: bool = False) -> "SparseMap":
+    def join(parts: Sequence[SparseMap], padded: bool = False) -> SparseMap:
         """The block-diagonal matrix of the parts."""
         rows, row_weights, columns, column_weights = zip(*parts, strict=True)
         return SparseMap(

@@ -1,6 +1,6 @@
 """The Laplacian of a mesh or cloud: non-negative weights on edges, and a lumped mass at each vertex."""
 
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from surffeat.geometry.laplacian.reference import Reference, reference_laplacian
 from surffeat.surface.clean import Clean
 from surffeat.surface.query import Query
 
-Method: TypeAlias = Literal["fast", "reference"]
+type Method = Literal["fast", "reference"]
 
 
 def checked_method(method: Method) -> Method:
