@@ -134,7 +134,8 @@ def test_a_version_1_run_with_a_shared_scale_keeps_each_shapes_own_length(run, t
     with (tmp_path / "checkpoint.npz").open("wb") as file:
         write_npz(file, arrays, metadata | {"version": 1})
 
-    model = train(replace(run[1].config, normalize="shared"), tmp_path).model
+    with pytest.warns(UserWarning, match="denoise=False"):
+        model = train(replace(run[1].config, normalize="shared"), tmp_path).model
 
     assert metadata["version"] == 2
     assert (model.kinds, model.view.length) == ({"multiscale": sf.Multiscale(denoise=False)}, None)
