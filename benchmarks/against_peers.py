@@ -1,5 +1,6 @@
 """Time and peak memory for curvature, HKS and SHOT, taking turns with their peers. `ratio` is the rounds' median."""
 
+import importlib.util
 from functools import partial
 
 import igl
@@ -7,8 +8,8 @@ import numpy as np
 
 import surffeat as sf
 from benchmarks import peers
-from benchmarks.measure import at_unit_radius, new_process, real_meshes, seconds_and_peak, shape
-from tests.digitised import Organ, mask
+from benchmarks.measure import at_unit_radius, best_seconds, new_process, real_meshes, seconds_and_peak, shape
+from tests.digitised import Organ, mask, sampled_volume
 
 PEERS = {"curvature": "libigl", "hks": "robust-laplacian + ARPACK", "shot": "PCL"}
 _SIZES, _QUICK_SIZES = (250, 1_000, 2_500, 6_000, 35_000, 135_000), (250, 6_000)
@@ -28,6 +29,25 @@ def run(quick):
     for voxel in (0.035,) if quick else (0.035, 0.0144):  # about 6,000 and 35,000 vertices
         others += [("mask", mask(organ.level, voxel)), ("noisy", organ.mesh(voxel, noise=0.2))]
     yield from (_contest("curvature", name, at_unit_radius(*mesh)) for name, mesh in others)
+    if not quick and importlib.util.find_spec("dgtal"):
+        yield _against_dgtal(organ, voxel=0.02, radius=13)  # its best radius there, in `digitisations`
+
+
+def _against_dgtal(organ, voxel, radius):
+    mesh, voxels = mask(organ.level, voxel), sampled_volume(organ.level, voxel) < 0
+    ours = partial(best_seconds, partial(sf.compute_features, mesh, "curvature"), _SECONDS_A_TURN)
+    ours()
+    times = np.array([(ours(), peers.dgtal_curvature(voxels, radius)[2]) for _ in range(_ROUNDS)])
+    return {"kind": "curvature of voxels", "mesh": "mask", "n_vertices": len(mesh[0]), "peer": "DGtal"} | _summary(
+        times
+    )
+
+
+def _summary(times):
+    """Of our seconds and the peer's, a row for each round."""
+    (seconds, peer_seconds), ratios = np.median(times, axis=0), times[:, 1] / times[:, 0]
+    spread = {"least_ratio": ratios.min(), "greatest_ratio": ratios.max()}
+    return {"seconds": seconds, "peer_seconds": peer_seconds, "ratio": np.median(ratios)} | spread
 
 
 def _contest(kind, name, mesh):
@@ -35,13 +55,9 @@ def _contest(kind, name, mesh):
     with new_process() as ours, new_process() as theirs:
         sides = (ours, _measure_ours), (theirs, _measure_peer)
         rounds = np.array([[pool.submit(call, kind, mesh).result() for pool, call in sides] for _ in range(_ROUNDS)])
-    times, (peak, peer_peak) = rounds[:, :, 0], rounds[0, :, 1]
-    (seconds, peer_seconds), ratios = np.median(times, axis=0), times[:, 1] / times[:, 0]
-    return (
-        {"kind": kind, "mesh": name, "n_vertices": len(mesh[0]), "seconds": seconds, "peak_bytes": int(peak)}
-        | {"peer": PEERS[kind], "peer_seconds": peer_seconds, "peer_peak_bytes": int(peer_peak)}
-        | {"ratio": np.median(ratios), "least_ratio": ratios.min(), "greatest_ratio": ratios.max()}
-    )
+    case = {"kind": kind, "mesh": name, "n_vertices": len(mesh[0]), "peer": PEERS[kind]}
+    peak, peer_peak = map(int, rounds[0, :, 1])
+    return case | _summary(rounds[:, :, 0]) | {"peak_bytes": peak, "peer_peak_bytes": peer_peak}
 
 
 def _shot_radius(mesh):
