@@ -18,9 +18,9 @@ def run(quick):
         "sine, 100x100": known.sine_surface_with_curvatures(100),
     }
     for name, (mesh, truth) in surfaces.items():
-        for method in ("quadric", "jet", "libigl"):
+        for method in (None, "quadric", "jet", "libigl"):
             error = known.relative_rms(known.feature(mesh, sf.Curvature(method=method)), truth)
-            yield _row(f"curvature, {method}: relative RMS error", name, error)
+            yield _row(f"curvature, {method or 'default'}: relative RMS error", name, error)
     names = () if quick else ("cow.obj", "spot.obj", "homer.obj", "fandisk.obj", "stanford-bunny.obj")
     for name, (vertices, faces) in [("blob, 6000", shape(6000)), *real_meshes(names)]:
         ratios = known.feature((vertices, faces), sf.HKS(peers.HKS_TIMES)) / peers.arpack_hks(vertices, faces)
