@@ -71,7 +71,9 @@ class _Fitted(BuiltinKind):
         return tuple(radius for reach in self._reaches(query) for radius in _median_radius(query, reach))
 
     def working_memory(self, surface: Surface) -> int:
-        return 300 * surface.n_vertices
+        """Measured on even meshes and on fans, whose hub's neighbours all enter one search."""
+        most_faces = 0 if surface.faces is None else int(np.bincount(surface.faces.ravel()).max())
+        return 300 * surface.n_vertices + 1600 * most_faces
 
     def _reaches(self, query: Query) -> list[Reach]:
         if self.radius is None:
