@@ -52,8 +52,10 @@ def _as_meant_in(version: int, config: Config) -> Config:
         return config
     kinds: dict[str, Any] = resolve_kinds(config.features)
     for name, kind in kinds.items():
-        if type(kind) in BUILTIN_KINDS.values() and hasattr(kind, "rings") and kind.method is None:
+        if type(kind) not in BUILTIN_KINDS.values():
+            continue
+        if hasattr(kind, "rings") and kind.method is None:
             kinds[name] = replace(kind, method="quadric")
-        if type(kind) in BUILTIN_KINDS.values() and hasattr(kind, "denoise"):
+        if hasattr(kind, "denoise"):
             kinds[name] = replace(kind, denoise=False)
     return replace(config, features=kinds, normalize="radius" if config.normalize == "auto" else config.normalize)

@@ -7,7 +7,8 @@ import numpy as np
 from surffeat._kernels.jit import kernel
 from surffeat._kernels.vectors import face_normal, triple
 from surffeat._types import Bools, Floats, Ints
-from surffeat.plotting.shape import Shape, face_normals
+from surffeat.plotting.shape import Shape
+from surffeat.surface.triangles import face_normals
 
 _LIGHT = np.array([-0.3, 0.3, 0.905])  # in the default view, a box's three faces differ clearly
 _SPACING_SAMPLE = 20_000

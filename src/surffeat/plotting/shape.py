@@ -10,6 +10,7 @@ from surffeat.geometry.parts import label_parts
 from surffeat.plotting.selection import Panel
 from surffeat.surface import Query, Surface
 from surffeat.surface.adjacency import Mesh
+from surffeat.surface.triangles import face_normals
 
 _CREASE = np.cos(np.radians(29))  # so that a 30-degree chamfer is sharp, and a circle of 13 sides round
 _MOST_VIEWS = 12
@@ -46,12 +47,6 @@ def shape_of(surface: Surface, panels: list[Panel]) -> Shape:
     rows = np.empty(int(corners.max()) + 1, np.int64)
     rows[corners] = query.first_rows()[mesh.faces.ravel()]
     return Shape(surface.vertices[rows], corners.reshape(-1, 3), rows)
-
-
-def face_normals(points: Floats, faces: Ints) -> Floats:
-    """Each is as long as twice its face's area."""
-    first = points[faces[:, 0]]
-    return np.cross(points[faces[:, 1]] - first, points[faces[:, 2]] - first)
 
 
 def _smooth_fans(points: Floats, mesh: Mesh) -> Ints:

@@ -34,8 +34,7 @@ def _genus(mesh: Mesh) -> float:
     if (mates[mates] != sides).any() or (corners[mates] == corners)[~is_open].any():
         return np.nan
     # Each fan of faces counts as a vertex, so that sheets which meet in a point come apart.
-    roots = lowest_connected(len(sides), np.column_stack([sides, following[mates]])[~is_open])
-    fans = (np.cumsum(roots == sides) - 1)[roots]
+    fans = label_parts(len(sides), np.column_stack([sides, following[mates]])[~is_open])
     n_fans, rims = int(fans.max()) + 1, np.column_stack([fans, fans[following]])[is_open]
     n_parts = int(label_parts(n_fans, fans.reshape(-1, 3)).max()) + 1
     n_holes = len(np.unique(lowest_connected(n_fans, rims)[rims]))

@@ -16,7 +16,7 @@ import numpy as np
 
 from surffeat._kernels.jit import kernel
 from surffeat._kernels.threads import in_chunks
-from surffeat._kernels.vectors import dot, face_normal, plus, scaled, set_row, triple
+from surffeat._kernels.vectors import plus, scaled, set_row, triple
 from surffeat._types import Bools, Floats, Ints
 from surffeat.geometry.fitting.creases import creases_and_terraces
 from surffeat.geometry.fitting.turns import FLAT, measure_turns
@@ -24,6 +24,7 @@ from surffeat.geometry.parts import label_parts
 from surffeat.neighborhoods.nearest import owners
 from surffeat.surface.adjacency import Mesh, Neighbors, group_by
 from surffeat.surface.clean import Clean
+from surffeat.surface.triangles import face_normals
 
 _STEP = 0.6  # of the way to the ring's mean. The finest pattern on triangles vanishes at 2/3
 _MOST_RUNGS = 10
@@ -129,16 +130,7 @@ def _ever_smoother(points: Floats, graph: Neighbors) -> Iterator[Floats]:
 
 
 def _face_areas(points: Floats, faces: Ints) -> Floats:
-    areas = np.empty(len(faces))
-    in_chunks(_measure_faces, len(faces), 65536, points, faces, areas)
-    return areas
-
-
-@kernel
-def _measure_faces(start: int, stop: int, points: Floats, faces: Ints, out: Floats) -> None:
-    for f in range(start, stop):
-        normal = face_normal(points, triple(faces, f))
-        out[f] = np.sqrt(dot(normal, normal)) / 2
+    return np.linalg.norm(face_normals(points, faces), axis=1) / 2
 
 
 @kernel
